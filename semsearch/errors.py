@@ -1,0 +1,30 @@
+"""Every expected failure. A message gives the bad value and the fix."""
+
+from importlib.util import find_spec
+
+
+class SemsearchError(Exception):
+    """The base of every error that semsearch raises on purpose."""
+
+
+class InputError(SemsearchError, ValueError):
+    """A text, file, vector, filter or option cannot be used as given."""
+
+
+class NotFoundError(SemsearchError, LookupError):
+    """No such index or document."""
+
+
+class ModelError(SemsearchError):
+    """A model cannot be found or run, or is not the one that an index was built with."""
+
+
+class StorageError(SemsearchError):
+    """An index cannot be read or written."""
+
+
+def require_torch(reason: str) -> None:
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise ModelError(
+            f'{reason}, which needs the torch extra; in the semsearch checkout, run: pip install ".[torch]"'
+        )

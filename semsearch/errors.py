@@ -23,6 +23,11 @@ class StorageError(SemsearchError):
     """An index cannot be read or written."""
 
 
+def no_document(*ids: str) -> NotFoundError:
+    quoted = ", ".join(f'"{id}"' for id in ids[:5])
+    return NotFoundError(f"no document has the id {quoted}; `semsearch list` shows the ids")
+
+
 def require_torch(reason: str) -> None:
     if not (find_spec("torch") and find_spec("transformers")):
         raise ModelError(

@@ -105,15 +105,12 @@ def _write(folder: Path, transformer: Transformer, in_int8: dict[str, Observed])
     transformer.write(folder, multiply, exact=False)
 
 
-def _run(
-    folder: Path, description: Description, checks: Sequence[Sequence[TokenIds]]
-) -> tuple[list[Vectors], float]:
+def _run(folder: Path, description: Description, checks: Sequence[Sequence[TokenIds]]) -> tuple[list[Vectors], float]:
     """Each check's unit vectors, and the time taken in CPU seconds, which other programs do not disturb."""
     session = open_session(folder, threads=1)
     states = [session.get_outputs()[0].name]
     started = time.thread_time()
     vectors = [
-        unit(np.vstack([description.head(session.run(states, {"ids": ids})[0]) for ids in check]))
-        for check in checks
+        unit(np.vstack([description.head(session.run(states, {"ids": ids})[0]) for ids in check])) for check in checks
     ]
     return vectors, time.thread_time() - started

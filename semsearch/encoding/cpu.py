@@ -76,6 +76,7 @@ def float32_runtime(description: Description, model: Model) -> GraphRuntime:
         from semsearch.encoding.graph import Transformer
 
         Transformer(description).write(folder)
+        _check_unchanged(description, model)
 
     return GraphRuntime(f"{model.fingerprint}-float32", build)
 
@@ -85,7 +86,14 @@ def int8_runtime(description: Description, model: Model, tokens: Tokens) -> Grap
         from semsearch.encoding.calibration import build_int8
 
         build_int8(folder, description, tokens)
+        _check_unchanged(description, model)
 
     # A verdict holds for one kind of CPU and one runtime, and a cache can be shared among several.
     machine = platform.machine(), np.show_config("dicts")["SIMD Extensions"], onnxruntime.__version__
     return GraphRuntime(f"{model.fingerprint}-int8-{hashlib.sha256(repr(machine).encode()).hexdigest()[:8]}", build)
+
+
+def _check_unchanged(description: Description, model: Model) -> None:
+    """A graph is cached under the fingerprint taken at loading, and must not hold other weights."""
+    if description.identify() != model:
+        raise ModelError(f'model "{model.name}" was changed after it was loaded; load it again')

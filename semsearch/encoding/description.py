@@ -84,7 +84,9 @@ def _describe(location: Location) -> Description:
         )
     settings = _read(folder / "sentence_bert_config.json")
     tokenizer_config = _read(folder / "tokenizer_config.json")
-    pooling = next((_read(path / "config.json", required=True) for kind, path in modules if kind == "Pooling"), {})
+    pooling: Mapping[str, Any] = next(
+        (_read(path / "config.json", required=True) for kind, path in modules if kind == "Pooling"), {}
+    )
     return Description(
         location=location,
         folder=folder,

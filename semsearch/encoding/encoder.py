@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Protocol, get_args, runtime_checkable
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -19,19 +18,17 @@ from semsearch.encoding.description import Description, describe
 from semsearch.encoding.hub import locate, weight_files
 from semsearch.encoding.tokens import Tokens
 from semsearch.errors import InputError, ModelError, require_torch
-from semsearch.records import DEFAULT_MODEL, Model, Precision, Role, Span, Vectors
-from semsearch.validation import check_text
+from semsearch.records import BULK_TEXTS, DEFAULT_MODEL, Model, Precision, Role, Span, Vectors
+from semsearch.validation import check_options, check_text
 from semsearch.vectors import unit
 
 if TYPE_CHECKING:
     from semsearch.encoding.cpu import GraphRuntime
 
-BULK_TEXTS = 2000  # from here on, a job repays setting up int8 or a GPU
 _TEXTS_AT_ONCE = 16384  # bounds the memory that token ids take
 _WORTHWHILE_SPEEDUP = 1.1
 
 
-@runtime_checkable
 class TextEncoder(Protocol):
     """What an index asks of an encoder."""
 
@@ -41,8 +38,10 @@ class TextEncoder(Protocol):
     def split(self, texts: Sequence[str]) -> list[list[Span]]:
         """The passages of each text."""
 
-    def encode(self, texts: Sequence[str], *, role: Role | None = None, bulk: bool | None = None) -> Vectors:
-        """One vector for each text. `bulk` says whether the whole job is a large one."""
+    def encode(
+        self, texts: Sequence[str], *, role: Role, bulk: bool, progress: Callable[[int], object] | None
+    ) -> Vectors:
+        """One vector for each text. `bulk` says that the job is large; `progress` takes counts as they finish."""
 
 
 class Encoder:
@@ -75,39 +74,45 @@ class Encoder:
         role: Role | None = None,
         bulk: bool | None = None,
         normalize: bool = True,
+        progress: Callable[[int], object] | None = None,
     ) -> Vectors:
         """An (n, d) array of unit vectors, or one vector for one string.
 
         `role` adds the model's prompt for queries or passages. A text is read up to `max_length` tokens;
         `split` says where to cut a longer one. Without `normalize`, the result is the model's own output.
         """
-        if isinstance(texts, str):
-            vector: Vectors = self.encode([texts], role=role, bulk=bulk, normalize=normalize)[0]
-            return vector
         if role not in self._description.prompts:
             raise InputError(f'unknown role {role!r}; use "query" or "passage"')
-        texts = _checked(texts)
-        vectors = np.empty((len(texts), self.model.dimension), np.float32)
-        for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            runtime = self._runtime(len(texts) >= BULK_TEXTS if bulk is None else bulk)
+        listed = _checked([texts] if isinstance(texts, str) else texts)
+        vectors = np.empty((len(listed), self.model.dimension), np.float32)
+        for start in range(0, len(listed), _TEXTS_AT_ONCE):
+            runtime = self._runtime(len(listed) >= BULK_TEXTS if bulk is None else bulk)
             rows = slice(start, start + _TEXTS_AT_ONCE)
-            self._fill(vectors[rows], texts[rows], role, runtime, normalize or self._description.head.normalizes)
-        return vectors
+            self._fill(vectors[rows], listed[rows], role, runtime, progress)
+            if normalize or self._description.head.normalizes:
+                vectors[rows] = unit(vectors[rows])
+        return vectors[0] if isinstance(texts, str) else vectors
 
     def split(self, texts: Sequence[str]) -> list[list[Span]]:
         """Each text's passages: cut at natural boundaries, and none longer than the model reads."""
         return self._tokens.split(_checked(texts))
 
     def _fill(
-        self, vectors: Vectors, texts: Sequence[str], role: Role | None, runtime: Runtime, normalize: bool
+        self,
+        vectors: Vectors,
+        texts: Sequence[str],
+        role: Role | None,
+        runtime: Runtime,
+        progress: Callable[[int], object] | None,
     ) -> None:
         work = list(batches(self._tokens.ids(texts, role), runtime.batch_tokens))
         skip = 0 if self._description.pools_prompt else self._tokens.prompt_length(role)
 
         def run(batch: tuple[list[int], TokenIds]) -> None:
             positions, ids = batch
-            pooled = self._description.head(runtime.states(ids, alone=len(work) == 1), skip)
-            vectors[positions] = unit(pooled) if normalize else pooled
+            vectors[positions] = self._description.head(runtime.states(ids, alone=len(work) == 1), skip)
+            if progress:
+                progress(len(positions))
 
         in_parallel(run, work, runtime.workers)
         if not np.isfinite(vectors).all():
@@ -181,15 +186,6 @@ class Encoder:
         from semsearch.encoding.reference import TransformersRuntime
 
         return TransformersRuntime(self._description, device)
-
-
-def check_options(precision: str, device: str) -> None:
-    if precision not in get_args(Precision):
-        raise InputError(f'unknown precision "{precision}"; use one of {", ".join(get_args(Precision))}')
-    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device):
-        raise InputError(f'unknown device "{device}"; use auto, cpu, cuda, cuda:N or mps')
-    if precision == "int8" and device not in ("auto", "cpu"):
-        raise InputError(f'int8 runs on the CPU, not on "{device}"; leave out the precision or the device')
 
 
 def _checked(texts: Iterable[str]) -> list[str]:

@@ -188,4 +188,4 @@ def _distance_buckets(length: int) -> NDArray[np.int32]:
     offsets = np.arange(length)[None, :] - np.arange(length)[:, None]
     widening = np.ceil(8 * 2 ** (np.arange(1, 8) / 2))
     buckets = np.searchsorted([*range(1, 9), *widening], np.abs(offsets), side="right")
-    return (buckets + 16 * (offsets > 0)).astype(np.int32)
+    return np.asarray(buckets + 16 * (offsets > 0), np.int32)

@@ -38,9 +38,7 @@ class Dense:
 
     def __post_init__(self) -> None:
         if self.activation not in _ACTIVATIONS:
-            raise ModelError(
-                f"unknown Dense activation {self.activation!r}; semsearch has {', '.join(_ACTIVATIONS)}"
-            )
+            raise ModelError(f"unknown Dense activation {self.activation!r}; semsearch has {', '.join(_ACTIVATIONS)}")
 
     @cached_property
     def _weights(self) -> dict[str, Vectors]:

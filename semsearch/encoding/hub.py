@@ -94,9 +94,7 @@ def _download(repository: str, revision: str) -> Path | None:
         # Weights come last, so that an interrupted download never looks complete.
         for wanted in (_settings(files), _weights(files)):
             names = [file.as_posix() for file in wanted]
-            folder = hub.snapshot_download(
-                repository, revision=revision, allow_patterns=names, tqdm_class=Silent
-            )
+            folder = hub.snapshot_download(repository, revision=revision, allow_patterns=names, tqdm_class=Silent)
     except HFValidationError:
         return None
     except Exception as error:  # the hub's client lets its transport's own exceptions through

@@ -11,8 +11,7 @@ from semsearch.records import Role, Span
 
 # Where a passage may end, best first: a paragraph, a sentence, a line, a clause, a word.
 _BOUNDARIES = [
-    re.compile(pattern)
-    for pattern in (r"\n\s*\n", r"[.!?][\"'”’)\]]*\s|[。！？]", r"\n", r"[,;:]\s|[，；、]", r"\s")
+    re.compile(pattern) for pattern in (r"\n\s*\n", r"[.!?][\"'”’)\]]*\s|[。！？]", r"\n", r"[,;:]\s|[，；、]", r"\s")
 ]
 _WINDOW_CHARACTERS = 100_000  # tokenized at once, which bounds the memory that a long document takes
 

@@ -21,7 +21,7 @@ def read_weights(files: Iterable[Path]) -> dict[str, Vectors]:
 
 def _read_safetensors(file: Path) -> dict[str, Vectors]:
     try:
-        tensors = safetensors.deserialize(file.read_bytes())
+        tensors = safetensors.deserialize(file.read_bytes())  # type: ignore[no-untyped-call]
     except safetensors.SafetensorError as error:
         raise ModelError(f'"{file}" is damaged ({error}); save or download the model again') from error
     weights = {}

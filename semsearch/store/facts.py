@@ -1,0 +1,204 @@
+"""Metadata as (document, field, value) rows, and the documents that a filter matches among them."""
+
+import difflib
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, Executable, and_, bindparam, func, insert, select
+
+from semsearch.errors import InputError
+from semsearch.filters import And, Between, Condition, Filter, Kind, Not, Or, Value, conditions, typed
+from semsearch.store.codec import digest
+from semsearch.store.schema import documents, facts, fields
+from semsearch.store.sql import (
+    NO_KEYS,
+    Keys,
+    chunks,
+    contains,
+    distinct,
+    fetch_keys,
+    insert_rows,
+    joined,
+    listed_keys,
+    listing,
+)
+
+_LONGEST_VALUE = 64  # longer text is kept as its digest
+_LOOKUP_COST = 8  # of one document's fact, against reading one in value order
+_PLURALS = {"text": "text", "number": "numbers", "date": "dates", "boolean": "true or false"}
+_FIELDS = select(fields.c.name, fields.c.kind, fields.c.key)
+_FIELDS_NAMED = _FIELDS.where(fields.c.name == bindparam("name"))
+_ALL_DOCUMENTS = joined(documents.c.key)
+_LISTED_DOCUMENTS = _ALL_DOCUMENTS.where(documents.c.key.in_(listed_keys))
+
+
+def add_facts(connection: Connection, metadata_by_key: Sequence[tuple[int, Mapping[str, Any]]]) -> None:
+    field_keys: dict[tuple[str, Kind], int] = {}
+    rows = []
+    for key, metadata in metadata_by_key:
+        for name, kind, value in facts_of(metadata):
+            if (field := field_keys.get((name, kind))) is None:
+                field = field_keys[name, kind] = _field_key(connection, name, kind)
+            rows.append((key, field, value))
+    insert_rows(connection, facts, rows, repeats=True)
+
+
+def facts_of(metadata: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Kind, Any]]:
+    """Nested fields get dotted names, a list gives a fact for each element, and null gives none."""
+    for name, item in metadata.items():
+        if isinstance(item, dict):
+            yield from facts_of(item, f"{prefix}{name}.")
+        elif isinstance(item, list):
+            for element in item:
+                yield from facts_of({name: element}, prefix)
+        elif item is not None:
+            kind, value = typed(item)
+            yield prefix + name, kind, _as_stored(value)
+
+
+def field_names(connection: Connection) -> list[str]:
+    return sorted({row.name for row in connection.execute(_FIELDS)})
+
+
+def _as_stored(value: str | float) -> str | float | bytes:
+    return digest(value) if isinstance(value, str) and len(value) > _LONGEST_VALUE else value
+
+
+def _field_key(connection: Connection, name: str, kind: Kind) -> int:
+    for row in connection.execute(_FIELDS_NAMED, {"name": name}).all():
+        if row.kind == kind:
+            return int(row.key)
+    return connection.execute(insert(fields), {"name": name, "kind": kind}).lastrowid
+
+
+class _Statements(NamedTuple):
+    """One test of a fact, as three questions."""
+
+    how_many: Executable
+    everywhere: Executable
+    among: Executable
+
+
+@cache
+def _statements(shape: str | tuple[int, int]) -> _Statements:
+    """For any value, one value, a choice of values, or a range with these sides to its bounds."""
+
+    def test(field: ColumnElement[Any], value: ColumnElement[Any]) -> ColumnElement[bool]:
+        tests = [field == bindparam("field")]
+        if shape == "one":
+            tests.append(value == bindparam("value"))
+        elif shape == "choice":
+            tests.append(value.in_(bindparam("values", expanding=True)))
+        elif isinstance(shape, tuple):
+            tests.append(value >= bindparam("low") if shape[0] < 0 else value > bindparam("low"))
+            tests.append(value < bindparam("high") if shape[1] < 0 else value <= bindparam("high"))
+        return and_(*tests)
+
+    by_value = test(facts.c.field, facts.c.value)
+    # Adding zero hides the field from the planner, which must go by document here.
+    by_document = and_(facts.c.document.in_(listed_keys), test(facts.c.field + 0, facts.c.value))
+    first_few = select(facts.c.field).where(by_value).limit(bindparam("cap")).subquery()
+    return _Statements(
+        select(func.count()).select_from(first_few),
+        joined(facts.c.document).where(by_value),
+        joined(facts.c.document).where(by_document),
+    )
+
+
+class Matcher:
+    """A filter, bound to one transaction. It answers in sorted document keys."""
+
+    def __init__(self, connection: Connection, tree: Filter) -> None:
+        self._connection = connection
+        self._tree = tree
+        self._tests = {condition: list(self._compile(condition)) for condition in conditions(tree)}
+
+    def count(self, cap: int) -> int:
+        """No fewer than the matches, unless it reaches `cap`, where counting stops."""
+        return self._count(self._tree, cap)
+
+    def keys(self, among: Keys | None = None) -> Keys:
+        return self._keys(self._tree, among)
+
+    def _count(self, tree: Filter, cap: int) -> int:
+        match tree:
+            case Not():
+                return cap
+            case And(parts):
+                return reduce(lambda least, part: self._count(part, least), parts, cap)
+            case Or(parts):
+                return min(cap, sum(self._count(part, cap) for part in parts))
+        counts = (
+            self._connection.scalar(statements.how_many, values | {"cap": cap})
+            for statements, values in self._tests[tree]
+        )
+        return min(cap, sum(counts))
+
+    def _keys(self, tree: Filter, among: Keys | None) -> Keys:
+        if among is not None and not len(among):
+            return among
+        match tree:
+            case Not(part):
+                if among is None:
+                    everything = fetch_keys(self._connection, _ALL_DOCUMENTS)
+                else:
+                    everything = fetch_keys(self._connection, _LISTED_DOCUMENTS, listing(among))
+                return everything[~contains(self._keys(part, among), everything)]
+            case And(parts):
+                for part in parts if among is not None else sorted(parts, key=lambda p: self._count(p, 20_000)):
+                    among = self._keys(part, among)
+                assert among is not None
+                return among
+            case Or(parts):
+                return _union([self._keys(part, among) for part in parts])
+        tests, fetch = self._tests[tree], fetch_keys
+        if among is not None and not self._is_quicker_by_value(tree, len(among)):
+            return _union([fetch(self._connection, test.among, values | listing(among)) for test, values in tests])
+        found = _union([fetch(self._connection, test.everywhere, values) for test, values in tests])
+        return found if among is None else found[contains(among, found)]
+
+    def _is_quicker_by_value(self, condition: Condition, documents: int) -> bool:
+        cap = documents * _LOOKUP_COST
+        return documents > 1000 and self._count(condition, cap) < cap
+
+    def _compile(self, condition: Condition) -> Iterator[tuple[_Statements, dict[str, Any]]]:
+        field_keys = self._field_keys(condition)
+        for kind, field in field_keys.items():
+            if condition.options is None:
+                yield _statements("any"), {"field": field}
+                continue
+            options = [option for option in condition.options if option.kind == kind]
+            for values in chunks([_as_stored(option.value) for option in options if isinstance(option, Value)]):
+                if len(values) == 1:
+                    yield _statements("one"), {"field": field, "value": values[0]}
+                else:
+                    yield _statements("choice"), {"field": field, "values": values}
+            for low, high in ((option.low, option.high) for option in options if isinstance(option, Between)):
+                yield _statements((low.side, high.side)), {"field": field, "low": low.value, "high": high.value}
+
+    def _field_keys(self, condition: Condition) -> dict[Kind, int]:
+        """A filter that could never match is a mistake, and no hits would hide it."""
+        name = condition.field
+        field_keys = {row.kind: row.key for row in self._connection.execute(_FIELDS_NAMED, {"name": name})}
+        if not field_keys:
+            raise InputError(f'no field "{name}"; {_suggestion(name, field_names(self._connection))}')
+        if condition.options and not any(option.kind in field_keys for option in condition.options):
+            held = " and ".join(_PLURALS[kind] for kind in field_keys)
+            raise InputError(
+                f'the field "{name}" holds {held}, but the filter gives {_PLURALS[condition.options[0].kind]}; '
+                f"compare it with {held}"
+            )
+        return field_keys
+
+
+def _union(parts: Sequence[Keys]) -> Keys:
+    return parts[0] if len(parts) == 1 else distinct(np.concatenate([NO_KEYS, *parts]))
+
+
+def _suggestion(name: str, names: Sequence[str]) -> str:
+    by_lower_case = {known.lower(): known for known in names}
+    if close := difflib.get_close_matches(name.lower(), by_lower_case, n=1):
+        return f'did you mean "{by_lower_case[close[0]]}"?'
+    return f"the fields are {', '.join(names[:20])}" if names else "no document has metadata"

@@ -1,0 +1,190 @@
+"""The embedded store: SQLite holds the truth, and a FAISS snapshot makes searching it quick."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from sqlalchemy import Connection
+
+from semsearch.filters import Filter
+from semsearch.records import Document, Hit, Info, Model, Vectors
+from semsearch.store import rows, schema, sources, writes
+from semsearch.store.checking import check_database
+from semsearch.store.database import Database
+from semsearch.store.facts import Matcher, field_names
+from semsearch.store.folder import DATABASE
+from semsearch.store.memory import Loaded, Memory
+from semsearch.store.protocol import Contents, FinishedSource, Overtaken, Passages, Stored, Written
+from semsearch.store.reindexing import reindex
+from semsearch.store.search import Search
+from semsearch.store.snapshot import is_intact
+from semsearch.store.sql import NO_KEYS, Keys, distinct
+from semsearch.store.state import State, read_state, same_space, write_state
+from semsearch.store.upkeep import Upkeep, due
+from semsearch.validation import Row
+
+
+class LocalStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._memory = Memory(database.folder)
+        self._upkeep = Upkeep(database)
+
+    @classmethod
+    def open(cls, folder: Path, *, create: bool) -> "LocalStore":
+        return cls(Database.open(folder, may_create=create))
+
+    @staticmethod
+    def exists(folder: Path) -> bool:
+        return os.path.isfile(folder / DATABASE)  # noqa: PTH113 - unlike Path's, it never raises
+
+    def contents(self) -> Contents:
+        state = self._state()
+        return Contents(state.documents, state.model, state.dimension or None, is_new=not state.last_key)
+
+    def info(self) -> Info:
+        size = 0
+        with self._database.read() as connection:
+            state = read_state(connection)
+            for file in self._database.folder.iterdir():
+                with suppress(FileNotFoundError):
+                    size += file.stat().st_size
+            return Info(
+                documents=state.documents,
+                passages=state.passages,
+                model=state.model,
+                dimension=state.dimension or None,
+                sources=sources.count(connection),
+                fields=tuple(field_names(connection)),
+                search="approximate" if self._has_snapshot(state) else "exact",
+                bytes=size,
+            )
+
+    def use_model(self, model: Model) -> None:
+        with self._database.write() as connection:
+            if not read_state(connection).last_key:
+                write_state(connection, model=model, dimension=model.dimension)
+
+    def lookup(self, ids: Sequence[str]) -> dict[str, Stored]:
+        with self._database.read() as connection:
+            return rows.lookup(connection, ids)
+
+    def known_vectors(self, texts: Sequence[str], model: Model) -> dict[str, Vectors]:
+        with self._database.read() as connection:
+            state = read_state(connection)
+            for table, owner in ((schema.passages, state.model), (schema.staged_passages, state.staged_model)):
+                if same_space(owner, model):
+                    return rows.vectors_for_texts(connection, table, texts, model.dimension)
+        return {}
+
+    def put(self, rows: Sequence[Row], passages: Passages) -> Written:
+        with self._database.write() as connection:
+            return writes.put(connection, rows, passages)
+
+    def unchanged_source(self, path: str, options: str, signature: str) -> int | None:
+        with self._database.read() as connection:
+            return sources.unchanged(connection, path, options, signature)
+
+    def finish_sources(self, finished: Sequence[FinishedSource]) -> int:
+        with self._database.write() as connection:
+            return sum(writes.remove(connection, sources.finish(connection, source)) for source in finished)
+
+    def get(self, id: str) -> Document | None:
+        with self._database.read() as connection:
+            found = dict(rows.read_documents(connection, rows.keys_of(connection, [id])))
+        return next(iter(found.values()), None)
+
+    def vectors_of(self, id: str) -> Vectors | None:
+        with self._database.read() as connection:
+            keys = rows.keys_of(connection, [id])
+            return _vectors(connection, keys, read_state(connection)) if len(keys) else None
+
+    def documents(
+        self, tree: Filter | None, offset: int, limit: int | None, *, with_vectors: bool
+    ) -> Iterator[tuple[Document, Vectors | None]]:
+        with self._database.read() as connection:
+            state = read_state(connection)
+            keys = _matching(connection, tree) if tree else None
+            for key, document in rows.read_documents(connection, keys, offset, limit):
+                yield document, _vectors(connection, np.array([key]), state) if with_vectors else None
+
+    def delete(self, ids: Sequence[str] | None, tree: Filter | None) -> int:
+        with self._database.write() as connection:
+            keys = None if ids is None else distinct(rows.keys_of(connection, ids))
+            if tree:
+                keys = _matching(connection, tree, keys)
+            return writes.remove(connection, NO_KEYS if keys is None else keys)
+
+    def nearest(
+        self, queries: Vectors, k: int, tree: Filter | None, *, exact: bool, model: Model | None
+    ) -> list[list[Hit]]:
+        with self._database.read() as connection:
+            state = read_state(connection)
+            if not state.passages:
+                return [[] for _ in queries]
+            if queries.shape[1] != state.dimension or (model and not same_space(model, state.model)):
+                raise Overtaken
+            if exact and state.snapshot:
+                loaded, intact = Loaded(None, 0, None), True
+            else:
+                loaded = self._memory.load(connection, state)
+                intact = loaded.snapshot is not None
+            matcher = Matcher(connection, tree) if tree else None
+            hits = Search(connection, state, loaded, matcher).nearest(queries, k)
+        if due(state, intact=intact):
+            self._upkeep.refresh_later()
+        return hits
+
+    def settle(self, *, wait: bool) -> None:
+        if wait:
+            self._upkeep.refresh()
+        elif due(self._state()):
+            self._upkeep.refresh_later()
+
+    def reindex(self, model: Model, passages_of: Callable[[dict[str, str], float], Passages]) -> None:
+        reindex(self._database, model, passages_of)
+        self._upkeep.refresh()
+
+    def compact(self) -> None:
+        with self._database.write() as connection:
+            sources.prune(connection)
+        self._upkeep.refresh(retrain=True)
+        self._database.vacuum()
+
+    def check(self) -> list[str]:
+        with self._database.read() as connection:
+            check_database(connection)
+        state = self._state()
+        if due(state, intact=self._has_snapshot(state)) != "train" or self._has_snapshot(state):
+            return []
+        if not self._database.writable:
+            return ["the snapshot is missing or damaged, so searches are exact and slow until the index is writable"]
+        self._upkeep.refresh()
+        return ["the snapshot was missing or damaged, and has been rebuilt"]
+
+    def close(self) -> None:
+        try:
+            self._upkeep.finish()
+        finally:
+            self._database.close()
+            self._memory = Memory(self._database.folder)
+
+    def _state(self) -> State:
+        with self._database.read() as connection:
+            return read_state(connection)
+
+    def _has_snapshot(self, state: State) -> bool:
+        record = state.snapshot
+        return bool(record and is_intact(self._database.folder / record.name, record.checksum))
+
+
+def _matching(connection: Connection, tree: Filter, among: Keys | None = None) -> Keys:
+    # An empty index has no fields, and no filter on it is a mistake.
+    return Matcher(connection, tree).keys(among) if read_state(connection).documents else NO_KEYS
+
+
+def _vectors(connection: Connection, document_keys: Keys, state: State) -> Vectors:
+    blocks = rows.vectors_of(connection, document_keys, state.dimension)
+    return np.concatenate([np.empty((0, state.dimension), np.float32), *(block.vectors for block in blocks)])

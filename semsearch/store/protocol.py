@@ -1,0 +1,100 @@
+"""What an index asks of the place where its documents and vectors are kept."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from semsearch.filters import Filter
+from semsearch.records import Document, Hit, Info, Model, Span, Vectors
+from semsearch.validation import Row
+
+
+class Contents(NamedTuple):
+    documents: int
+    model: Model | None
+    dimension: int | None
+    is_new: bool  # nothing was ever stored, so any model will do
+
+
+class Stored(NamedTuple):
+    key: int  # changes when the text does
+    text: str
+    metadata_json: str
+
+
+@dataclass(frozen=True)
+class Passages:
+    """The passages of some documents, by id. Their vectors follow in the same order."""
+
+    spans: dict[str, Sequence[Span]]
+    vectors: Vectors
+    model: Model | None  # None for vectors that the user brought
+
+
+class Written(NamedTuple):
+    keys: dict[str, int]
+    added: int
+    updated: int
+
+
+class FinishedSource(NamedTuple):
+    path: str
+    options: str
+    signature: str | None  # of the file as it was read
+    keys: Collection[int]
+
+
+class Overtaken(Exception):
+    """Another writer changed what this work was prepared from. Nothing was written; prepare it again."""
+
+
+class Store(Protocol):
+    def contents(self) -> Contents: ...
+
+    def info(self) -> Info: ...
+
+    def use_model(self, model: Model) -> None:
+        """Record the model of a store that is still new."""
+
+    def lookup(self, ids: Sequence[str]) -> dict[str, Stored]: ...
+
+    def known_vectors(self, texts: Sequence[str], model: Model) -> dict[str, Vectors]:
+        """The vectors that this model has already given to any of these texts."""
+
+    def put(self, rows: Sequence[Row], passages: Passages) -> Written:
+        """Commit all rows or none. Every row whose text is not stored yet must have its passages."""
+
+    def unchanged_source(self, path: str, options: str, signature: str) -> int | None:
+        """How many documents the source holds, if it was last read in full in this very state."""
+
+    def finish_sources(self, finished: Sequence[FinishedSource]) -> int:
+        """Let each source hold just its `keys`, and count the documents that nothing holds any more."""
+
+    def get(self, id: str) -> Document | None: ...
+
+    def vectors_of(self, id: str) -> Vectors | None: ...
+
+    def documents(
+        self, tree: Filter | None, offset: int, limit: int | None, *, with_vectors: bool
+    ) -> Iterator[tuple[Document, Vectors | None]]:
+        """The documents as of one moment, oldest text first."""
+
+    def delete(self, ids: Sequence[str] | None, tree: Filter | None) -> int: ...
+
+    def nearest(
+        self, queries: Vectors, k: int, tree: Filter | None, *, exact: bool, model: Model | None
+    ) -> list[list[Hit]]:
+        """Each query's best k documents. `model` is the one that encoded the queries, if any did."""
+
+    def settle(self, *, wait: bool) -> None:
+        """Bring the search structure up to date after writes, now or in the background."""
+
+    def reindex(self, model: Model, passages_of: Callable[[dict[str, str], float], Passages]) -> None:
+        """Move to a model at one stroke. `passages_of` gets texts by id, and the share done after them."""
+
+    def compact(self) -> None: ...
+
+    def check(self) -> list[str]:
+        """Verify everything, and list the repairs made. Damage beyond repair is an error."""
+
+    def close(self) -> None: ...

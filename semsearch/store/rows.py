@@ -1,0 +1,113 @@
+"""Reads of documents and vectors, inside a caller's transaction."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, Executable, FromClause, Table, bindparam, select
+
+from semsearch.records import Document, Hit, Vectors
+from semsearch.store.codec import Damaged, digest, unpack, verified
+from semsearch.store.protocol import Stored
+from semsearch.store.schema import PASSAGE_BITS, documents, passages
+from semsearch.store.sql import NO_KEYS, Keys, chunks, listed, listed_keys, listing
+
+BLOCK_ROWS = 4096
+
+DOCUMENT_COLUMNS = documents.c.id, documents.c.checksum, documents.c.metadata, documents.c.text
+_VECTORS = select(passages.c.key, passages.c.vector)
+
+
+def passages_of(table: FromClause, document_key: ColumnElement[Any]) -> ColumnElement[bool]:
+    first = document_key * (1 << PASSAGE_BITS)
+    return table.c.key.between(first, first + ((1 << PASSAGE_BITS) - 1))
+
+
+_VECTORS_AT = _VECTORS.where(passages.c.key.in_(listed_keys))
+_VECTORS_AFTER = _VECTORS.where(passages.c.key >= bindparam("first")).order_by(passages.c.key)
+_VECTORS_OF = _VECTORS.select_from(listed.join(passages, passages_of(passages, listed.c.value)))
+_HITS = (
+    select(passages.c.key, passages.c.start, passages.c.stop, *DOCUMENT_COLUMNS)
+    .join(documents, documents.c.key == passages.c.key.bitwise_rshift(PASSAGE_BITS))
+    .where(passages.c.key.in_(listed_keys))
+)
+_BY_IDS = documents.c.id.in_(bindparam("ids", expanding=True))
+_STORED = select(documents.c.id, documents.c.key, documents.c.text, documents.c.metadata).where(_BY_IDS)
+_KEYS = select(documents.c.key).where(_BY_IDS)
+_DOCUMENTS = select(documents.c.key, *DOCUMENT_COLUMNS).order_by(documents.c.key)
+_DOCUMENTS_AT = _DOCUMENTS.where(documents.c.key.in_(listed_keys))
+
+
+class Block(NamedTuple):
+    keys: Keys  # of passages
+    vectors: Vectors
+
+
+def vectors_at(connection: Connection, keys: Keys, dimension: int) -> Block:
+    """Those of these passages that still exist, in key order."""
+    return _block(connection.execute(_VECTORS_AT, listing(keys)).all(), dimension)
+
+
+def vectors_after(connection: Connection, document_key: int, dimension: int) -> Iterator[Block]:
+    with connection.execute(_VECTORS_AFTER, {"first": (document_key + 1) << PASSAGE_BITS}) as result:
+        for rows in result.partitions(BLOCK_ROWS):
+            yield _block(rows, dimension)
+
+
+def vectors_of(connection: Connection, document_keys: Keys, dimension: int) -> Iterator[Block]:
+    with connection.execute(_VECTORS_OF, listing(document_keys)) as result:
+        for rows in result.partitions(BLOCK_ROWS):
+            yield _block(rows, dimension)
+
+
+def vectors_for_texts(connection: Connection, table: Table, texts: Sequence[str], dimension: int) -> dict[str, Vectors]:
+    by_digest = {digest(text): text for text in texts}
+    blobs: dict[str, bytes] = {}
+    for digests in chunks(list(by_digest)):
+        blobs |= {by_digest[key]: blob for key, blob in connection.execute(_by_digests(table), {"digests": digests})}
+    return dict(zip(blobs, unpack(list(blobs.values()), dimension), strict=True))
+
+
+def lookup(connection: Connection, ids: Sequence[str]) -> dict[str, Stored]:
+    return {
+        id: Stored(key, text, metadata)
+        for chunk in chunks(ids)
+        for id, key, text, metadata in connection.execute(_STORED, {"ids": chunk})
+    }
+
+
+def keys_of(connection: Connection, ids: Sequence[str]) -> Keys:
+    return np.array([key for chunk in chunks(ids) for key in connection.scalars(_KEYS, {"ids": chunk})], np.int64)
+
+
+def read_documents(
+    connection: Connection, keys: Keys | None = None, offset: int = 0, limit: int | None = None
+) -> Iterator[tuple[int, Document]]:
+    statement = (_DOCUMENTS if keys is None else _DOCUMENTS_AT).offset(offset).limit(limit)
+    with connection.execute(statement, {} if keys is None else listing(keys)) as result:
+        for key, *columns in result:
+            yield key, verified(*columns)
+
+
+def read_hits(connection: Connection, ranking: Sequence[tuple[int, float]]) -> list[Hit]:
+    """The hits for (passage key, score) pairs, in the same order."""
+    scores = dict(ranking)
+    hits = {}
+    for key, start, end, id, *columns in connection.execute(_HITS, listing(scores)):
+        document = verified(id, *columns)
+        hits[key] = Hit(id, document.text[start:end], scores[key], document.metadata, start, end)
+    if len(hits) < len(scores):
+        raise Damaged("a passage has no document")
+    return [hits[key] for key in scores]
+
+
+def _block(rows: Sequence[Any], dimension: int) -> Block:
+    keys, blobs = zip(*rows, strict=True) if rows else (NO_KEYS, ())
+    return Block(np.array(keys, np.int64), unpack(blobs, dimension))
+
+
+@cache
+def _by_digests(table: Table) -> Executable:
+    chosen = table.c.digest.in_(bindparam("digests", expanding=True))
+    return select(table.c.digest, table.c.vector).where(chosen).group_by(table.c.digest)

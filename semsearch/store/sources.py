@@ -1,0 +1,104 @@
+"""Who holds each document. It lives while any source file, or a call of add, does."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, update
+
+from semsearch.errors import InputError
+from semsearch.store.protocol import FinishedSource
+from semsearch.store.schema import documents, holdings, sources
+from semsearch.store.sql import Keys, fetch_keys, insert_rows, joined, listed_keys, listing
+from semsearch.validation import Row
+
+_LISTED = documents.c.key.in_(listed_keys)
+_HELD = holdings.c.document.in_(listed_keys)
+_OF_SOURCE = holdings.c.source == bindparam("source")
+_KEY = select(sources.c.key).where(sources.c.path == bindparam("path"))
+_FILE_HOLDERS = (
+    select(holdings.c.document, sources.c.path).join(sources, sources.c.key == holdings.c.source).where(_HELD)
+)
+_ADDED = select(documents.c.key).where(_LISTED, documents.c.added)
+_MARK_ADDED = update(documents).where(_LISTED, ~documents.c.added).values(added=True)
+_FORGET_SIGNATURE = update(sources).values(signature=None)
+_MARK_CHANGED = _FORGET_SIGNATURE.where(sources.c.key.in_(select(holdings.c.source).where(_HELD)))
+_MARK_UNFINISHED = _FORGET_SIGNATURE.where(sources.c.key.in_(listed_keys))
+_HELD_BY = joined(holdings.c.document).where(_OF_SOURCE)
+_ORPHANS = joined(documents.c.key).where(
+    _LISTED, ~documents.c.added, ~exists().where(holdings.c.document == documents.c.key)
+)
+_UNCHANGED = select(select(func.count()).where(holdings.c.source == sources.c.key).scalar_subquery()).where(
+    sources.c.path == bindparam("path"),
+    sources.c.options == bindparam("options"),
+    sources.c.signature == bindparam("signature"),
+)
+
+
+def holders(connection: Connection, keys: Sequence[int]) -> list[tuple[int, str | None]]:
+    """Pairs of a document and a path that holds it, with None for add."""
+    if not keys:
+        return []
+    files = [(key, path) for key, path in connection.execute(_FILE_HOLDERS, listing(keys))]
+    return [*files, *((key, None) for key in connection.scalars(_ADDED, listing(keys)))]
+
+
+def hold(connection: Connection, pairs: Sequence[tuple[int, str | None]]) -> None:
+    if added := [key for key, path in pairs if path is None]:
+        connection.execute(_MARK_ADDED, listing(added))
+    if source_keys := {path: _source_key(connection, path) for path in {path for _, path in pairs if path}}:
+        insert_rows(connection, holdings, [(key, source_keys[path]) for key, path in pairs if path], repeats=True)
+        connection.execute(_MARK_UNFINISHED, listing(source_keys.values()))
+
+
+def claim(connection: Connection, changes: Sequence[tuple[int, Row]]) -> None:
+    """Before these stored documents change: a file may not overwrite what another holder put there."""
+    rows = dict(changes)
+    held = holders(connection, list(rows))
+    own = {key for key, holder in held if holder == rows[key].source}
+    for key, holder in held:
+        row = rows[key]
+        in_use = key not in own if holder is None else Path(holder).exists()
+        if row.source and holder != row.source and in_use:
+            other = f'"{holder}"' if holder else "an earlier add"
+            raise InputError(
+                f'the id "{row.id}" comes from both {other} and "{row.source}", with different content; '
+                "give one of them another id, or delete the stored document"
+            )
+    mark_changed(connection, list(rows))
+
+
+def mark_changed(connection: Connection, keys: Sequence[int]) -> None:
+    """These documents no longer match their files, which must be read again at the next sync."""
+    if keys:
+        connection.execute(_MARK_CHANGED, listing(keys))
+
+
+def unchanged(connection: Connection, path: str, options: str, signature: str) -> int | None:
+    count: int | None = connection.scalar(_UNCHANGED, {"path": path, "options": options, "signature": signature})
+    return count
+
+
+def finish(connection: Connection, source: FinishedSource) -> Keys:
+    """Release what the source no longer holds, and return the documents that this leaves with no holder."""
+    key = _source_key(connection, source.path)
+    held = fetch_keys(connection, _HELD_BY, {"source": key})
+    gone = held[~np.isin(held, np.fromiter(source.keys, np.int64))]
+    connection.execute(delete(holdings).where(_OF_SOURCE, _HELD), {"source": key} | listing(gone))
+    whole = len(held) - len(gone) == len(source.keys)  # false if another writer deleted some meanwhile
+    changes = {"options": source.options, "signature": source.signature if whole else None}
+    connection.execute(update(sources).where(sources.c.key == key), changes)
+    return fetch_keys(connection, _ORPHANS, listing(gone))
+
+
+def count(connection: Connection) -> int:
+    return connection.execute(select(func.count()).select_from(sources)).scalar_one()
+
+
+def prune(connection: Connection) -> None:
+    connection.execute(delete(sources).where(~exists().where(holdings.c.source == sources.c.key)))
+
+
+def _source_key(connection: Connection, path: str) -> int:
+    key: int | None = connection.scalar(_KEY, {"path": path})
+    return key or connection.execute(insert(sources), {"path": path}).lastrowid

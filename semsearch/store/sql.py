@@ -1,0 +1,67 @@
+"""Moving many rows and keys between Python and SQLite at little cost for each."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import ColumnElement, Connection, Executable, Select, Table, bindparam, func, insert, select
+from sqlalchemy.dialects import sqlite
+
+Keys: TypeAlias = NDArray[np.int64]
+Item = TypeVar("Item")
+
+NO_KEYS: Keys = np.empty(0, np.int64)
+_VARIABLES = 10_000  # a statement takes 32,766 at most
+
+# One JSON parameter carries any number of integers, and keeps the statement the same for every count.
+listed = func.json_each(bindparam("keys")).table_valued("value", name="listed")
+listed_keys = select(listed.c.value)
+
+
+def listing(keys: Keys | Iterable[int]) -> dict[str, str]:
+    """The parameter for a statement that uses `listed`."""
+    return {"keys": json.dumps(keys.tolist() if isinstance(keys, np.ndarray) else list(keys))}
+
+
+def joined(column: ColumnElement[Any]) -> Select[Any]:
+    """Select a column of integers as one string, which is far quicker to fetch than a row for each."""
+    return select(func.group_concat(column))
+
+
+def fetch_keys(connection: Connection, statement: Executable, parameters: dict[str, Any] | None = None) -> Keys:
+    """The result of a `joined` statement, sorted and distinct."""
+    text = connection.scalar(statement, parameters)
+    return distinct(np.fromstring(text, np.int64, sep=",")) if text else NO_KEYS
+
+
+def distinct(keys: Keys) -> Keys:
+    ordered = np.sort(keys)
+    is_first = np.ones(len(ordered), bool)
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    return ordered[is_first]
+
+
+def contains(sorted_keys: Keys, keys: Keys) -> NDArray[np.bool_]:
+    if not len(sorted_keys):
+        return np.zeros(len(keys), bool)
+    found: NDArray[np.bool_] = sorted_keys.take(np.searchsorted(sorted_keys, keys), mode="clip") == keys
+    return found
+
+
+def chunks(items: Sequence[Item], size: int = _VARIABLES) -> Iterator[Sequence[Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def insert_rows(connection: Connection, table: Table, rows: list[tuple[Any, ...]], *, repeats: bool = False) -> None:
+    """Insert tuples in the table's column order, skipping SQLAlchemy's work for each row."""
+    if rows:
+        connection.exec_driver_sql(_insert_sql(table, repeats), rows)
+
+
+@cache
+def _insert_sql(table: Table, repeats: bool) -> str:
+    statement = insert(table).prefix_with("OR IGNORE") if repeats else insert(table)
+    return str(statement.compile(dialect=sqlite.dialect()))

@@ -1,0 +1,76 @@
+"""The one row that sums up an index, which every transaction reads first."""
+
+import json
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import Connection, select, update
+
+from semsearch.records import Model
+from semsearch.store import schema
+from semsearch.store.codec import Damaged
+
+_READ = select(schema.state)
+
+
+@dataclass(frozen=True)
+class SnapshotRecord:
+    """The snapshot that belongs to this database. No other file is ever used."""
+
+    name: str
+    checksum: int
+    last_key: int  # it covers the documents up to this one
+    rows: int
+    written: int  # the index's count when it was made
+    trained_rows: int
+    trained_written: int
+    measured_rows: int
+    margins: list[float]
+
+
+@dataclass(frozen=True)
+class State:
+    epoch: str
+    last_key: int
+    documents: int
+    passages: int
+    written: int
+    dimension: int
+    model: Model | None
+    snapshot: SnapshotRecord | None
+    staged_model: Model | None
+    staged_key: int
+
+    @property
+    def removed(self) -> int:
+        return self.written - self.passages
+
+
+def read_state(connection: Connection) -> State:
+    try:
+        [row] = connection.execute(_READ)
+        return _parsed(tuple(row))
+    except (ValueError, TypeError) as error:
+        raise Damaged("its state cannot be read") from error
+
+
+def write_state(connection: Connection, **changes: Any) -> None:
+    values = {
+        name: json.dumps(asdict(value)) if isinstance(value, Model | SnapshotRecord) else value
+        for name, value in changes.items()
+    }
+    connection.execute(update(schema.state), values)
+
+
+def same_space(left: Model | None, right: Model | None) -> bool:
+    return bool(left and right and left.fingerprint == right.fingerprint)
+
+
+@lru_cache(maxsize=16)
+def _parsed(row: tuple[Any, ...]) -> State:
+    values = dict(zip(schema.state.columns.keys(), row, strict=True))
+    for name, kind in (("model", Model), ("staged_model", Model), ("snapshot", SnapshotRecord)):
+        values[name] = values[name] and kind(**json.loads(values[name]))
+    values["dimension"] = values["dimension"] or 0
+    return State(**values)

@@ -1,0 +1,164 @@
+"""Decides when a snapshot is due, and builds it without holding up any search or small write."""
+
+import threading
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+from sqlalchemy import Connection
+
+from semsearch.errors import StorageError
+from semsearch.records import Vectors
+from semsearch.store import building
+from semsearch.store.database import Database, translated_errors
+from semsearch.store.folder import locked, sync_folder
+from semsearch.store.rows import BLOCK_ROWS, Block, vectors_after, vectors_at
+from semsearch.store.schema import passages
+from semsearch.store.snapshot import Snapshot, is_intact
+from semsearch.store.sql import Keys, fetch_keys, joined
+from semsearch.store.state import SnapshotRecord, State, read_state, write_state
+
+EXACT_ROWS = 10_000  # up to here, a scan of every vector takes about a millisecond
+RECENT_ROWS = 4096  # written since the snapshot, before it is extended
+_RETRAIN_AFTER_WRITES = 0.5  # as shares of the rows it had
+_RETRAIN_AFTER_DELETES = 0.2
+_MEASURE_AFTER_GROWTH = 0.1
+_RETRY_SECONDS = 60
+
+
+class _Cancelled(Exception):
+    pass
+
+
+def due(state: State, *, intact: bool = True) -> Literal["drop", "train", "extend"] | None:
+    record = state.snapshot
+    if state.passages <= EXACT_ROWS:
+        return "drop" if record else None
+    if not (record and intact):
+        return "train"
+    recent = state.written - record.written
+    if (
+        state.written - record.trained_written > _RETRAIN_AFTER_WRITES * record.trained_rows
+        or record.rows + recent - state.passages > _RETRAIN_AFTER_DELETES * record.rows
+    ):
+        return "train"
+    return "extend" if recent > RECENT_ROWS else None
+
+
+class Upkeep:
+    """Builds run in a thread of their own, so that OpenMP's threads end with them."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._builder: _Builder | None = None
+        self._starting = threading.Lock()
+
+    def refresh(self, *, retrain: bool = False) -> None:
+        """Do what is due, and wait for it."""
+        self._database.require_writable()
+        builder = _Builder(self._database, wait=True, retrain=retrain)
+        builder.start()
+        builder.finish()
+        if builder.error:
+            raise builder.error
+
+    def refresh_later(self) -> None:
+        """Do what is due in the background, unless someone is already at it."""
+        if self._database.writable and self._starting.acquire(blocking=False):
+            try:
+                last = self._builder
+                if last is None or not (last.is_alive() or time.monotonic() < last.not_again_before):
+                    builder = _Builder(self._database, wait=False, retrain=False)
+                    builder.start()
+                    self._builder = builder
+            finally:
+                self._starting.release()
+
+    def finish(self) -> None:
+        """Let a background build end: short-lived programs would otherwise never leave a snapshot."""
+        if self._builder:
+            self._builder.finish()
+
+
+class _Builder(threading.Thread):
+    def __init__(self, database: Database, *, wait: bool, retrain: bool) -> None:
+        super().__init__(name="semsearch-snapshot")
+        self._database, self._wait, self._retrain = database, wait, retrain
+        self._cancelled = False
+        self.error: Exception | None = None
+        self.not_again_before = 0.0
+
+    def finish(self) -> None:
+        try:
+            self.join()
+        finally:
+            self._cancelled = True
+
+    def run(self) -> None:
+        folder = self._database.folder
+        try:
+            with translated_errors(folder), locked(folder, "build", wait=self._wait) as ours:
+                if ours:
+                    self._refresh()
+                else:
+                    self.not_again_before = time.monotonic() + 1
+        except Exception as error:  # in the background, searches stay exact and the next bulk write reports it
+            self.error = error
+            self.not_again_before = time.monotonic() + _RETRY_SECONDS
+
+    def _refresh(self) -> None:
+        folder = self._database.folder
+        try:
+            with self._database.read() as connection:
+                state = read_state(connection)
+                old = state.snapshot
+                step = due(state, intact=bool(old and not self._retrain and is_intact(folder / old.name, old.checksum)))
+                record = self._build(connection, state, step == "extend") if step in ("train", "extend") else None
+            if step:
+                with self._database.write() as connection:
+                    if read_state(connection).epoch == state.epoch:
+                        write_state(connection, snapshot=record)
+        finally:
+            self._remove_strays()
+
+    def _build(self, connection: Connection, state: State, extend: bool) -> SnapshotRecord:
+        folder, record = self._database.folder, state.snapshot
+        snapshot = Snapshot.read(folder / record.name, record.checksum, ()) if record and extend else None
+        generator = np.random.default_rng(0)
+        if not (snapshot and record):
+            keys = fetch_keys(connection, joined(passages.c.key))
+            chosen = generator.choice(keys, building.training_rows(len(keys)), replace=False)
+            snapshot = building.train(generator.permutation(_vectors(connection, chosen, state)), len(keys))
+            record = SnapshotRecord("", 0, 0, 0, 0, len(keys), state.written, 0, [])
+        building.fill(snapshot, self._until_cancelled(vectors_after(connection, record.last_key, state.dimension)))
+        rows = len(snapshot.keys)
+        if rows > record.measured_rows * (1 + _MEASURE_AFTER_GROWTH):
+            chosen = generator.choice(snapshot.keys, min(rows, building.MEASURING_ROWS), replace=False)
+            sample = generator.permutation(_vectors(connection, chosen, state))
+            record = replace(record, measured_rows=rows, margins=building.measure_margins(snapshot, sample))
+        name = f"snapshot-{uuid.uuid4().hex}.faiss"
+        checksum = snapshot.write(folder / name)
+        sync_folder(folder)
+        return replace(record, name=name, checksum=checksum, last_key=state.last_key, rows=rows, written=state.written)
+
+    def _until_cancelled(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        for block in blocks:
+            if self._cancelled:
+                raise _Cancelled
+            yield block
+
+    def _remove_strays(self) -> None:
+        with suppress(StorageError), self._database.read() as connection:
+            record = read_state(connection).snapshot
+            for file in self._database.folder.glob("snapshot-*"):
+                if not record or file.name != record.name:
+                    file.unlink()
+
+
+def _vectors(connection: Connection, keys: Keys, state: State) -> Vectors:
+    pieces = np.array_split(np.sort(keys), len(keys) // BLOCK_ROWS + 1)
+    return np.concatenate([vectors_at(connection, piece, state.dimension).vectors for piece in pieces])

@@ -1,0 +1,143 @@
+"""Changes to documents and their passages, inside a caller's transaction."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, Table, bindparam, delete, func, select, update
+
+from semsearch.errors import InputError
+from semsearch.store import sources
+from semsearch.store.codec import checksum, digest, pack
+from semsearch.store.facts import add_facts
+from semsearch.store.protocol import Overtaken, Passages, Written
+from semsearch.store.rows import lookup, passages_of
+from semsearch.store.schema import PASSAGE_BITS, documents, facts, holdings, passages, staged_passages
+from semsearch.store.sql import Keys, insert_rows, listed, listed_keys, listing
+from semsearch.store.state import State, read_state, same_space, write_state
+from semsearch.validation import Row
+
+_LISTED = documents.c.key.in_(listed_keys)
+_SIZES = select(func.count(), func.coalesce(func.sum(documents.c.passages), 0)).where(_LISTED)
+_SET_METADATA = update(documents).where(documents.c.key == bindparam("document"))
+_DROP_FACTS = delete(facts).where(facts.c.document.in_(listed_keys))
+_DROP_DOCUMENTS = [
+    *(
+        delete(table).where(table.c.key.in_(select(own.c.key).join_from(listed, own, passages_of(own, listed.c.value))))
+        for table, own in ((table, table.alias()) for table in (passages, staged_passages))
+    ),
+    _DROP_FACTS,
+    delete(holdings).where(holdings.c.document.in_(listed_keys)),
+    delete(documents).where(_LISTED),
+]
+
+
+def put(connection: Connection, rows: Sequence[Row], encoded: Passages) -> Written:
+    state = read_state(connection)
+    _check_space(connection, state, encoded)
+    by_id = {row.id: row for row in rows}
+    stored = lookup(connection, list(by_id))
+    new, retagged, differing = [], [], []
+    for id, row in by_id.items():
+        old = stored.get(id)
+        if old is None or old.text != row.text or (encoded.model is None and id in encoded.spans):
+            new.append(row)
+        elif old.metadata_json != row.metadata_json:
+            retagged.append(row)
+        if old and (old.text, old.metadata_json) != (row.text, row.metadata_json):
+            differing.append((old.key, row))
+    if any(row.id not in encoded.spans for row in new):
+        raise Overtaken
+
+    sources.claim(connection, differing)
+    new_keys = {row.id: key for key, row in enumerate(new, state.last_key + 1)}
+    moves = {stored[id].key: key for id, key in new_keys.items() if id in stored}
+    carried = sources.holders(connection, list(moves))
+    _drop(connection, list(moves))
+    _insert(connection, new, new_keys, encoded)
+    _retag(connection, [(stored[row.id].key, row) for row in retagged])
+
+    keys = {id: old.key for id, old in stored.items()} | new_keys
+    held = [(moves[key], holder) for key, holder in carried]
+    # A new row is written as held by add, or not, so only the others need marking.
+    held += [(keys[row.id], row.source) for row in rows if row.source or row.id not in new_keys or by_id[row.id].source]
+    sources.hold(connection, held)
+    return Written(keys, added=len(new) - len(moves), updated=len(moves) + len(retagged))
+
+
+def remove(connection: Connection, keys: Keys) -> int:
+    sources.mark_changed(connection, keys.tolist())
+    return _drop(connection, keys.tolist())
+
+
+def insert_passages(
+    connection: Connection, table: Table, encoded: Passages, texts: Mapping[str, str], keys: Mapping[str, int]
+) -> int:
+    """Insert the passages of the documents in `keys`, and count them."""
+    blobs = iter(pack(np.asarray(encoded.vectors)))
+    rows: list[tuple[Any, ...]] = []
+    for id, spans in encoded.spans.items():
+        for number, (start, end, _) in enumerate(spans):
+            blob = next(blobs)
+            if id in keys:
+                text_digest = digest(texts[id][start:end]) if encoded.model else None
+                rows.append((keys[id] << PASSAGE_BITS | number, start, end, text_digest, blob))
+    insert_rows(connection, table, rows)
+    return len(rows)
+
+
+def _check_space(connection: Connection, state: State, encoded: Passages) -> None:
+    """Vectors from two models, or of two sizes, must never meet in one index."""
+    if not encoded.spans:
+        return
+    dimension = encoded.vectors.shape[1]
+    if not state.dimension:
+        write_state(connection, dimension=dimension, model=encoded.model)
+    elif encoded.model and not same_space(encoded.model, state.model):
+        raise Overtaken
+    elif dimension != state.dimension:
+        raise InputError(f"the vectors have {dimension} dimensions, where the index has {state.dimension}")
+
+
+def _insert(connection: Connection, rows: Sequence[Row], keys: Mapping[str, int], encoded: Passages) -> None:
+    if not rows:
+        return
+    values = [
+        (keys[id], id, source is None, len(encoded.spans[id]), checksum(id, metadata, text), metadata, text)
+        for id, text, _, metadata, source in rows
+    ]
+    insert_rows(connection, documents, values)
+    add_facts(connection, [(keys[row.id], row.metadata) for row in rows if row.metadata])
+    count = insert_passages(connection, passages, encoded, {row.id: row.text for row in rows}, keys)
+    state = read_state(connection)
+    write_state(
+        connection,
+        last_key=state.last_key + len(rows),
+        documents=state.documents + len(rows),
+        passages=state.passages + count,
+        written=state.written + count,
+    )
+
+
+def _retag(connection: Connection, rows: Sequence[tuple[int, Row]]) -> None:
+    if not rows:
+        return
+    changes = [
+        {"document": key, "metadata": row.metadata_json, "checksum": checksum(row.id, row.metadata_json, row.text)}
+        for key, row in rows
+    ]
+    connection.execute(_SET_METADATA, changes)
+    connection.execute(_DROP_FACTS, listing(key for key, _ in rows))
+    add_facts(connection, [(key, row.metadata) for key, row in rows])
+
+
+def _drop(connection: Connection, keys: Sequence[int]) -> int:
+    if not keys:
+        return 0
+    chosen = listing(keys)
+    count, passage_count = connection.execute(_SIZES, chosen).one()
+    for statement in _DROP_DOCUMENTS:
+        connection.execute(statement, chosen)
+    state = read_state(connection)
+    write_state(connection, documents=state.documents - count, passages=state.passages - passage_count)
+    return int(count)

@@ -1,0 +1,27 @@
+"""Semantic search with Sentence-BERT, FAISS and SQLite."""
+
+from importlib import import_module
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from semsearch.encoding.encoder import Encoder
+    from semsearch.errors import SemsearchError
+    from semsearch.index import Index
+    from semsearch.records import Document, Hit
+
+__all__ = ["Document", "Encoder", "Hit", "Index", "SemsearchError"]
+
+_HOMES = {
+    "Document": "records",
+    "Encoder": "encoding.encoder",
+    "Hit": "records",
+    "Index": "index",
+    "SemsearchError": "errors",
+}
+
+
+def __getattr__(name: str) -> object:
+    """Import on first use, so that `semsearch --help` loads neither NumPy nor FAISS."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'semsearch' has no attribute {name!r}")
+    return getattr(import_module(f"semsearch.{_HOMES[name]}"), name)

@@ -1,0 +1,139 @@
+"""Prints data. Users' text stays text, in a terminal and in a spreadsheet."""
+
+import csv
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import click
+
+from semsearch.errors import InputError
+
+Record = Mapping[str, Any]
+
+# Control codes, and the marks that reorder a line.
+_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_STYLES = {"score": "bold cyan", "id": "dim", "metadata": "dim", "query": "italic"}
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def note(message: str) -> None:
+    click.echo(printable(message), err=True)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def print_records(records: Iterable[Record], format: str, columns: Sequence[str]) -> None:
+    """JSON gets every key; a table and CSV get `columns`."""
+    _prepare_output(format)
+    if format == "json":
+        separator = "[\n"
+        for record in records:
+            sys.stdout.write(f"{separator}  {_json(record)}")
+            separator = ",\n"
+        print("[]" if separator == "[\n" else "\n]")
+    elif format == "jsonl":
+        sys.stdout.writelines(f"{_json(record)}\n" for record in records)
+    elif format == "csv":
+        writer = csv.writer(sys.stdout)
+        writer.writerow(columns)
+        writer.writerows([_csv_cell(record[column]) for column in columns] for record in records)
+    else:
+        _print_table(list(records), columns)
+    sys.stdout.flush()
+
+
+def print_record(record: Record, format: str) -> None:
+    if format == "csv":
+        print_records([record], format, list(record))
+        return
+    _prepare_output(format)
+    if format == "table":
+        width = max(map(len, record)) + 2
+        for name, value in record.items():
+            if cell := printable(_cell(value)):
+                print(name.ljust(width) + cell.replace("\n", "\n" + " " * width))
+    else:
+        print(_json(record))
+    sys.stdout.flush()
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[IO[bytes]]:
+    """A file that replaces any earlier one only once it is complete. A device or a pipe is written to as is."""
+    target = path.resolve()
+    draft = path if path.exists() and not path.is_file() else target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        with draft.open("wb") as file:
+            yield file
+        if draft != path:
+            draft.replace(target)
+    except OSError as error:
+        raise InputError(f'cannot write "{path}": {error.strerror}; check the folder and its free space') from error
+    finally:
+        if draft != path:
+            draft.unlink(missing_ok=True)
+
+
+def _prepare_output(format: str) -> None:
+    """Data formats are UTF-8 everywhere; a table suits its terminal."""
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(**{"errors": "backslashreplace"} if format == "table" else {"encoding": "utf-8", "newline": ""})
+
+
+def _json(value: Any) -> str:
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, Mapping | list | tuple):
+        return _json(value)
+    if not isinstance(value, str):
+        return value
+    text = printable(value) if sys.stdout.isatty() else value
+    return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
+
+
+def _cell(value: Any) -> str:
+    match value:
+        case str():
+            return value
+        case float():
+            return f"{value:.4f}"
+        case int():
+            return f"{value:,}"
+        case list() | tuple():
+            return ", ".join(map(_cell, value))
+    return _json(value) if value else ""
+
+
+def _print_table(records: Sequence[Record], columns: Sequence[str]) -> None:
+    cells = {column: [printable(" ".join(_cell(record[column]).split())) for record in records] for column in columns}
+    cells = {column: values for column, values in cells.items() if any(values)}
+    if not sys.stdout.isatty():  # one line for each record, which suits grep and awk
+        widths = [min(80, max(map(len, [column, *values]))) for column, values in cells.items()]
+        for row in zip(*([column, *values] for column, values in cells.items()), strict=True):
+            print("  ".join(map(str.ljust, row, widths)).rstrip())
+    elif cells:
+        from rich.console import Console
+        from rich.table import Table
+        from rich.text import Text
+
+        table = Table(box=None, pad_edge=False)
+        for column, values in cells.items():
+            is_short = column in ("id", "score") and max(map(len, values)) <= 24
+            table.add_column(column, style=_STYLES.get(column), overflow="fold", no_wrap=is_short)
+        for row in zip(*cells.values(), strict=True):
+            table.add_row(*map(Text, row))
+        Console().print(table)

@@ -1,0 +1,174 @@
+"""The index: an encoder and a store, behind one class."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Self
+
+from numpy.typing import ArrayLike
+
+from semsearch import retrieval
+from semsearch.errors import InputError
+from semsearch.filters import Where, parse_filter
+from semsearch.ingest import Ingest
+from semsearch.models import ModelChoice, Models
+from semsearch.passages import reindex
+from semsearch.reading.json_lines import format_record
+from semsearch.reading.sources import find_sources
+from semsearch.records import Document, Hit, Info, OnProgress, Precision, Report
+from semsearch.retrieval import Query, Request
+from semsearch.store.local import LocalStore
+from semsearch.store.protocol import Store
+from semsearch.validation import check_options, checked_id
+
+PathLike = str | os.PathLike[str]
+_BULK_DELETE = 1000
+
+
+class Index:
+    """Documents that can be searched by meaning. Any number of threads and processes may share one."""
+
+    def __init__(self, store: Store, models: Models) -> None:
+        self._store = store
+        self._models = models
+
+    @classmethod
+    def open(
+        cls,
+        path: PathLike,
+        *,
+        create: bool = False,
+        model: ModelChoice | None = None,
+        precision: Precision = "auto",
+        device: str = "auto",
+    ) -> Index:
+        """Open the index in a folder. It remembers its model, so `model` is needed only to choose one."""
+        check_options(precision, device)
+        folder, models = Path(path).expanduser(), Models(precision, device)
+        if create and model is not None and not LocalStore.exists(folder):
+            models.load(model)  # a model that cannot be had must leave no index behind
+        index = cls(LocalStore.open(folder, create=create), models)
+        if model is not None:
+            try:
+                models.bind(index._store, model)
+            except BaseException:
+                index.close()
+                raise
+        return index
+
+    def add(
+        self,
+        documents: Iterable[str | Document] | Document,
+        vectors: ArrayLike | None = None,
+        *,
+        progress: OnProgress | None = None,
+    ) -> Report:
+        """Store documents, replacing those with the same ids. With `vectors`, no model is loaded."""
+        listed = [documents] if isinstance(documents, str | Document) else documents
+        return Ingest(self._store, self._models, progress).add(listed, vectors)
+
+    def sync(
+        self, paths: PathLike | Iterable[PathLike], *, encoding: str | None = None, progress: OnProgress | None = None
+    ) -> Report:
+        """Make the index match these files: text with one document a line, or JSON Lines."""
+        sources = find_sources([paths] if isinstance(paths, str | os.PathLike) else paths, encoding)
+        return Ingest(self._store, self._models, progress).sync(sources)
+
+    def search(
+        self,
+        query: Query,
+        k: int = 5,
+        *,
+        where: Where | None = None,
+        min_score: float | None = None,
+        exact: bool = False,
+    ) -> list[Hit]:
+        """The k documents nearest to a text or a vector, best first."""
+        return self.search_many([query], k, where=where, min_score=min_score, exact=exact)[0]
+
+    def search_many(
+        self,
+        queries: Iterable[Query],
+        k: int = 5,
+        *,
+        where: Where | None = None,
+        min_score: float | None = None,
+        exact: bool = False,
+    ) -> list[list[Hit]]:
+        """The hits for each query, with the work batched."""
+        request = Request(k, parse_filter(where), min_score, exact)
+        return retrieval.search(self._store, self._models, [queries] if isinstance(queries, str) else queries, request)
+
+    def search_like(
+        self,
+        id: str,
+        k: int = 5,
+        *,
+        where: Where | None = None,
+        min_score: float | None = None,
+        exact: bool = False,
+    ) -> list[Hit]:
+        """A stored document's neighbours, without the document itself."""
+        request = Request(k, parse_filter(where), min_score, exact)
+        return retrieval.search_like(self._store, self._models, checked_id(id), request)
+
+    def get(self, id: str) -> Document | None:
+        return self._store.get(checked_id(id))
+
+    def documents(self, *, where: Where | None = None, offset: int = 0, limit: int | None = None) -> Iterator[Document]:
+        """The documents as of one moment, in the order in which their texts were stored."""
+        if not 0 <= offset < 2**63 or not 0 <= (limit or 0) < 2**63:
+            raise InputError(f"the offset is {offset} and the limit {limit}; each must be a count, 0 or more")
+        found = self._store.documents(parse_filter(where), offset, limit, with_vectors=False)
+        return (document for document, _ in found)
+
+    def export(self, *, where: Where | None = None) -> Iterator[str]:
+        """Lines of JSON that `sync` reads back. Vectors are included where no model could make them again."""
+        with_vectors = self._store.contents().model is None
+        found = self._store.documents(parse_filter(where), 0, None, with_vectors=with_vectors)
+        return (format_record(document, None if vectors is None else vectors[0]) for document, vectors in found)
+
+    def delete(self, ids: Iterable[str] | None = None, *, where: Where | None = None) -> int:
+        """Delete the documents with these ids, those that match, or those that do both, and count them."""
+        tree = parse_filter(where)
+        if ids is None and tree is None:
+            raise InputError("nothing says what to delete; give ids or a filter")
+        listed = None if ids is None else [checked_id(id) for id in ([ids] if isinstance(ids, str) else ids)]
+        count = self._store.delete(listed, tree)
+        self._store.settle(wait=count >= _BULK_DELETE)
+        return count
+
+    def reindex(self, model: ModelChoice, *, progress: OnProgress | None = None) -> Report:
+        """Encode every document with another model. It resumes, and the old one answers until it ends."""
+        encoder = self._models.load(model)
+        report = reindex(self._store, encoder, progress)
+        self._models.choose(encoder, model)
+        return report
+
+    def info(self) -> Info:
+        return self._store.info()
+
+    def compact(self) -> None:
+        """Free unused space, and leave no deleted text in any file."""
+        self._store.compact()
+
+    def check(self) -> list[str]:
+        """Verify everything stored, and list any repairs. Damage beyond repair is an error."""
+        return self._store.check()
+
+    def close(self) -> None:
+        self._store.close()
+
+    def __len__(self) -> int:
+        return self._store.contents().documents
+
+    def __contains__(self, id: str) -> bool:
+        return self.get(id) is not None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -1,0 +1,102 @@
+"""Which encoder serves an index: the one that its vectors came from, loaded when first needed."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, TypeAlias
+
+from semsearch.errors import ModelError
+from semsearch.records import DEFAULT_MODEL, MULTILINGUAL_MODEL, Model, Precision, Role
+from semsearch.store.protocol import Contents, Store
+
+if TYPE_CHECKING:
+    from semsearch.encoding.encoder import TextEncoder
+
+ModelChoice: TypeAlias = "str | os.PathLike[str] | TextEncoder"
+
+
+class Models:
+    def __init__(self, precision: Precision, device: str) -> None:
+        self._precision, self._device = precision, device
+        self._chosen: TextEncoder | None = None
+        self._is_ours = True
+        self._loaded: dict[tuple[Model, Precision], TextEncoder] = {}
+
+    def bind(self, store: Store, choice: ModelChoice) -> None:
+        """Give a new index this model, or make sure that an older one already has it."""
+        contents = store.contents()
+        encoder = self.load(choice, contents.model)
+        if contents.is_new and contents.model != encoder.model:
+            store.use_model(encoder.model)
+        _check_match(encoder.model, store.contents())
+        self.choose(encoder, choice)
+
+    def choose(self, encoder: TextEncoder, choice: ModelChoice) -> None:
+        """From now on, use this encoder or refuse."""
+        self._chosen, self._is_ours = encoder, encoder is not choice
+
+    def load(self, choice: ModelChoice, remembered: Model | None = None) -> TextEncoder:
+        """A hub model that the index remembers is loaded at the commit that it is pinned to."""
+        if not isinstance(choice, str | os.PathLike):
+            return choice
+        name = os.fspath(choice)
+        if remembered and remembered.revision and remembered.name in (name, f"sentence-transformers/{name}"):
+            return self._load(remembered.name, remembered.revision, self._precision)
+        return self._load(name, None, self._precision)
+
+    def encoder(self, contents: Contents, role: Role) -> TextEncoder:
+        model = self._chosen.model if self._chosen else contents.model
+        if model is None:
+            if not contents.is_new:
+                raise _no_model()
+            return self.load(DEFAULT_MODEL)
+        # int8 is for bulk work alone: queries are few, and get the model's exact vectors.
+        precision = "float32" if role == "query" and self._precision == "int8" else self._precision
+        if self._chosen and (precision == self._precision or not self._is_ours):
+            encoder = self._chosen
+        else:
+            encoder = self._loaded.get((model, precision)) or self._remembered(model, precision)
+        _check_match(encoder.model, contents)
+        return encoder
+
+    def _remembered(self, model: Model, precision: Precision) -> TextEncoder:
+        try:
+            return self._load(model.name, model.revision, precision)
+        except ModelError as error:
+            raise ModelError(
+                f"this index's model cannot be loaded: {error}. If it has moved, run `semsearch reindex --model M`"
+            ) from error
+
+    def _load(self, name: str, revision: str | None, precision: Precision) -> TextEncoder:
+        from semsearch.encoding.encoder import Encoder
+
+        encoder = Encoder.load(name, precision=precision, device=self._device, revision=revision)
+        return self._loaded.setdefault((encoder.model, precision), encoder)
+
+
+def _check_match(model: Model, contents: Contents) -> None:
+    stored = contents.model
+    if stored is None and not contents.is_new:
+        raise _no_model()
+    if stored and stored.fingerprint != model.fingerprint:
+        if stored.name == model.name:
+            fault = f'model "{model.name}" has changed since this index was built with it'
+        else:
+            fault = f'this index was built with "{stored.name}", not "{model.name}"'
+        raise ModelError(f"{fault}; to encode it anew, run `semsearch reindex --model {model.name}`")
+
+
+def cannot_read(model: Model, what: str) -> ModelError:
+    advice = (
+        "another model"
+        if model.name.endswith(MULTILINGUAL_MODEL)
+        else f"a multilingual model such as {MULTILINGUAL_MODEL}"
+    )
+    return ModelError(f'model "{model.name}" cannot read {what}: it sees mostly unknown tokens; use {advice}')
+
+
+def _no_model() -> ModelError:
+    return ModelError(
+        "this index was made from ready vectors and has no model, so it takes vectors, not text; "
+        "to give it one, run `semsearch reindex --model M`"
+    )

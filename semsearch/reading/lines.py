@@ -23,18 +23,20 @@ def read_lines(name: str, encoding: str | None) -> Iterator[tuple[int, str, int]
     """Each line that is not blank, trimmed, between its number and the bytes of the file read so far."""
     try:
         with ExitStack() as stack:
-            file: Any = sys.stdin.buffer if name == STANDARD_INPUT else stack.enter_context(Path(name).open("rb"))
+            raw: Any = sys.stdin.buffer if name == STANDARD_INPUT else stack.enter_context(Path(name).open("rb"))
+            file = io.BufferedReader(raw)  # whatever stands in for standard input, this can peek
+            stack.callback(file.detach)
             stream: Any = gzip.open(file) if file.peek(2).startswith(_GZIP_MAGIC) else file  # noqa: SIM115
             encoding = encoding or json.detect_encoding(stream.peek(4)[:4])
             # Undecodable bytes are let through as far as their line, so that the message can name it.
             text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
             stack.callback(text.detach)
             seekable, position = file.seekable(), 0
-            for number, raw in enumerate(iter(lambda: text.readline(MAX_TEXT_CHARACTERS + 2), ""), 1):
-                if seekable and (number % 64 == 1 or len(raw) > 1000):
+            for number, line in enumerate(iter(lambda: text.readline(MAX_TEXT_CHARACTERS + 2), ""), 1):
+                if seekable and (number % 64 == 1 or len(line) > 1000):
                     position = file.tell()
-                _check(raw, name, number, encoding)
-                if line := raw.removeprefix("\ufeff").strip():
+                _check(line, name, number, encoding)
+                if line := line.removeprefix("\ufeff").strip():
                     yield number, line, position
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f'"{name}" is a damaged gzip file ({error}); get a whole copy') from error

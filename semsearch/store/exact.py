@@ -20,6 +20,7 @@ class Candidates(NamedTuple):
     keys: Keys
     scores: Vectors
     complete: bool  # there are no others
+    depth: float = np.inf  # they were sought widely enough to hold the nearest this many
 
 
 @contextmanager
@@ -35,10 +36,10 @@ def single_threaded() -> Iterator[None]:
 
 def scan(queries: Vectors, blocks: Iterable[Block], count: int) -> list[Candidates]:
     """Each query's best `count` passages."""
-    heaps = faiss.ResultHeap(len(queries), count, keep_max=True)
     keys = [NO_KEYS]
     seen = 0
     with single_threaded():
+        heaps = faiss.ResultHeap(len(queries), count, keep_max=True)
         for block in blocks:
             if len(queries) >= _MANY_QUERIES:
                 scores = queries @ block.vectors.T

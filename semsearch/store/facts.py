@@ -6,7 +6,7 @@ from functools import cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Executable, and_, bindparam, func, insert, select
+from sqlalchemy import ColumnElement, Connection, Executable, and_, bindparam, exists, func, insert, select, update
 
 from semsearch.errors import InputError
 from semsearch.filters import And, Between, Condition, Filter, Kind, Not, Or, Value, conditions, typed
@@ -28,8 +28,8 @@ from semsearch.store.sql import (
 _LONGEST_VALUE = 64  # longer text is kept as its digest
 _LOOKUP_COST = 8  # of one document's fact, against reading one in value order
 _PLURALS = {"text": "text", "number": "numbers", "date": "dates", "boolean": "true or false"}
-_FIELDS = select(fields.c.name, fields.c.kind, fields.c.key)
-_FIELDS_NAMED = _FIELDS.where(fields.c.name == bindparam("name"))
+_IN_USE = exists().where(facts.c.field == fields.c.key)
+_FIELDS_NAMED = select(fields).where(fields.c.digest == bindparam("digest"))
 _ALL_DOCUMENTS = joined(documents.c.key)
 _LISTED_DOCUMENTS = _ALL_DOCUMENTS.where(documents.c.key.in_(listed_keys))
 
@@ -59,7 +59,11 @@ def facts_of(metadata: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
 
 
 def field_names(connection: Connection) -> list[str]:
-    return sorted({row.name for row in connection.execute(_FIELDS)})
+    return sorted(set(connection.scalars(select(fields.c.name).where(_IN_USE))))
+
+
+def erase_unused_names(connection: Connection) -> None:
+    connection.execute(update(fields).where(~_IN_USE).values(name=None))
 
 
 def _as_stored(value: str | float) -> str | float | bytes:
@@ -67,10 +71,12 @@ def _as_stored(value: str | float) -> str | float | bytes:
 
 
 def _field_key(connection: Connection, name: str, kind: Kind) -> int:
-    for row in connection.execute(_FIELDS_NAMED, {"name": name}).all():
+    for row in connection.execute(_FIELDS_NAMED, {"digest": digest(name)}).all():
         if row.kind == kind:
+            if row.name is None:
+                connection.execute(update(fields).where(fields.c.key == row.key).values(name=name))
             return int(row.key)
-    return connection.execute(insert(fields), {"name": name, "kind": kind}).lastrowid
+    return connection.execute(insert(fields), {"digest": digest(name), "kind": kind, "name": name}).lastrowid
 
 
 class _Statements(NamedTuple):
@@ -181,7 +187,7 @@ class Matcher:
     def _field_keys(self, condition: Condition) -> dict[Kind, int]:
         """A filter that could never match is a mistake, and no hits would hide it."""
         name = condition.field
-        field_keys = {row.kind: row.key for row in self._connection.execute(_FIELDS_NAMED, {"name": name})}
+        field_keys = {row.kind: row.key for row in self._connection.execute(_FIELDS_NAMED, {"digest": digest(name)})}
         if not field_keys:
             raise InputError(f'no field "{name}"; {_suggestion(name, field_names(self._connection))}')
         if condition.options and not any(option.kind in field_keys for option in condition.options):

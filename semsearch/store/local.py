@@ -13,7 +13,7 @@ from semsearch.records import Document, Hit, Info, Model, Vectors
 from semsearch.store import rows, schema, sources, writes
 from semsearch.store.checking import check_database
 from semsearch.store.database import Database
-from semsearch.store.facts import Matcher, field_names
+from semsearch.store.facts import Matcher, erase_unused_names, field_names
 from semsearch.store.folder import DATABASE
 from semsearch.store.memory import Loaded, Memory
 from semsearch.store.protocol import Contents, FinishedSource, Overtaken, Passages, Stored, Written
@@ -150,6 +150,7 @@ class LocalStore:
     def compact(self) -> None:
         with self._database.write() as connection:
             sources.prune(connection)
+            erase_unused_names(connection)
         self._upkeep.refresh(retrain=True)
         self._database.vacuum()
 

@@ -99,9 +99,10 @@ fields = Table(
     "fields",
     tables,
     Column("key", Integer, primary_key=True),
-    Column("name", Text, nullable=False),
+    Column("digest", LargeBinary, nullable=False),  # of the name
     Column("kind", Text, nullable=False),
-    UniqueConstraint("name", "kind"),
+    Column("name", Text),  # compact erases it once no document has the field, and filters on it still work
+    UniqueConstraint("digest", "kind"),
 )
 
 facts = Table(

@@ -28,6 +28,7 @@ NARROW_SHARE = 0.025  # a filter that keeps less is listed first; a broader one 
 _CANDIDATES_PER_HIT = 16
 _DEVIATIONS = 3.0  # of the estimates' error, by which a candidate must trail to be ruled out
 _LEAST_SAMPLE = 32  # estimates, to judge that error from
+_DEPTH_SLACK = 1.25  # a deleted row or two must not double the work
 _ROUNDING = 1e-6
 _SCORES_AT_ONCE = 1 << 22
 
@@ -37,14 +38,16 @@ class Ranking:
 
     def __init__(self, query: Vectors, k: int) -> None:
         self.query, self.k = query, k
-        self.judged: set[int] = set()
+        self.judged: dict[int, float] = {}  # exact scores, or the proposed ones of rows that did not pass
         self.best: list[tuple[int, float]] = []
         self.errors: list[float] = []  # exact less estimated scores
 
     def add(self, block: Block) -> Vectors:
         # Unlike a matrix product, this gives a passage the same score whatever rows come with it.
         scores: Vectors = np.einsum("ij,j->i", block.vectors, self.query).clip(-1, 1)
-        merged = sorted([*self.best, *zip(block.keys.tolist(), scores.tolist(), strict=True)], key=_by_rank)
+        scored = dict(zip(block.keys.tolist(), scores.tolist(), strict=True))
+        self.judged |= scored
+        merged = sorted([*self.best, *scored.items()], key=_by_rank)
         by_document: dict[int, tuple[int, float]] = {}
         for pair in merged:
             by_document.setdefault(pair[0] >> PASSAGE_BITS, pair)
@@ -60,6 +63,11 @@ class Ranking:
         errors = np.array(self.errors)
         slack = errors.mean() + _DEVIATIONS * errors.std() if estimated else 0
         return float(self.best[-1][1] - slack + _ROUNDING)
+
+    def depth(self) -> int:
+        """How many rows lie nearer than the last hit, counting the deleted and the filtered out."""
+        last = self.best[-1][1] + _ROUNDING
+        return sum(score > last for score in self.judged.values())
 
 
 def _by_rank(pair: tuple[int, float]) -> tuple[float, int]:
@@ -113,22 +121,26 @@ class Search:
         while start < len(found.keys):
             end = min(start + step, int(np.count_nonzero(found.scores > ranking.threshold(estimated=estimated))))
             if end <= start:
-                return True
+                break
             proposed = dict(zip(found.keys[start:end].tolist(), found.scores[start:end].tolist(), strict=True))
-            keys = np.array([key for key in proposed if key not in ranking.judged], np.int64)
-            ranking.judged.update(proposed)
+            new = {key: score for key, score in proposed.items() if key not in ranking.judged}
+            ranking.judged |= new
+            keys = np.fromiter(new, np.int64)
             block = rows.vectors_at(self._connection, self._passing(keys), self._state.dimension)
             scores = ranking.add(block)
             if estimated:
                 ranking.errors += (scores - [proposed[key] for key in block.keys.tolist()]).tolist()
             start, step = end, 2 * step
-        return found.complete or bool(len(found.keys) and found.scores[-1] <= ranking.threshold(estimated=estimated))
+        if found.complete:
+            return True
+        rest_trails = len(found.keys) and found.scores[-1] <= ranking.threshold(estimated=estimated)
+        return bool(rest_trails and ranking.depth() <= _DEPTH_SLACK * found.depth)
 
     def _from_snapshot(self, queries: Vectors, count: int) -> list[Candidates]:
         snapshot = self._loaded.snapshot
         assert snapshot
         depth = count / _CANDIDATES_PER_HIT
-        if self._tests_candidates and depth > DEPTHS[-2]:  # the matching rows lie far from the query
+        if self._tests_candidates and depth > DEPTHS[-1]:  # the matching rows lie far from the query
             self._list_allowed()
         if self._allowed is not None and self._selection is None:
             self._selection = snapshot.selection(self._allowed)

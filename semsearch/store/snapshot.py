@@ -20,7 +20,7 @@ from semsearch.store.exact import Candidates, single_threaded
 from semsearch.store.schema import PASSAGE_BITS
 from semsearch.store.sql import Keys
 
-DEPTHS = (10, 40, 160, 640)  # a margin finds the nearest this many; beyond the last, every list is scanned
+DEPTHS = (10, 40, 160)  # a margin finds the nearest this many; beyond the last, every list is scanned
 _LEAST_LISTS = 8
 _READ_BYTES = 1 << 20
 
@@ -96,8 +96,10 @@ class Snapshot:
                 pointer(scores), pointer(positions), False, parameters,
             )  # fmt: skip
         found = positions >= 0
-        complete = len(lists) == len(shortfalls) and not found.all()
-        return Candidates(self.keys[positions[found]], scores[found] + query @ self.centre, complete)
+        keys, estimates = self.keys[positions[found]], scores[found] + query @ self.centre
+        if len(lists) == len(shortfalls):
+            return Candidates(keys, estimates, complete=not found.all())
+        return Candidates(keys, estimates, complete=False, depth=depth)
 
 
 def is_intact(file: Path, checksum: int) -> bool:

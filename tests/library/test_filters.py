@@ -1,0 +1,90 @@
+from datetime import date
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import vectors_for
+
+from semsearch import Document, Index, SemsearchError
+from semsearch.expressions import parse_expressions
+from semsearch.filters import parse_filter
+
+METADATA = {
+    "a": {"year": 2019, "kind": "animal", "tags": ["cat", "pet"], "day": "2024-03-01", "code": "007"},
+    "b": {"year": 2020.5, "kind": "plant", "tags": [], "day": "2024-03-01T18:30:00+00:00", "code": 7, "new": True},
+    "c": {"year": 2024, "kind": "it's; DROP TABLE", "day": date(2025, 1, 1), "author": {"name": "Le Guin"}},
+    "d": {"kind": None, "new": False, "long": "x" * 100},
+}
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    with Index.open(tmp_path_factory.mktemp("filters"), create=True) as opened:
+        opened.add([Document(id, id, metadata) for id, metadata in METADATA.items()], vectors=vectors_for(range(4)))
+        yield opened
+
+
+@pytest.mark.parametrize(
+    ("where", "expression", "expected"),
+    [
+        ({"kind": "animal"}, "kind=animal", "a"),
+        ({"kind": {"$ne": "animal"}}, "kind != animal", "bcd"),
+        ({"kind": "it's; DROP TABLE"}, 'kind="it\'s; DROP TABLE"', "c"),
+        ({"kind": None}, "kind=null", "d"),
+        ({"year": {"$gte": 2020}}, "year>=2020", "bc"),
+        ({"year": {"$gt": 2019, "$lt": 2024}}, "year>2019 AND year<2024", "b"),
+        ({"year": {"$in": [2019.0, 2024]}}, "year in (2019, 2024)", "ac"),
+        ({"year": {"$nin": [2019, 2024]}}, "year not in [2019, 2024]", "bd"),
+        ({"tags": "pet"}, "tags=pet", "a"),
+        ({"day": "2024-03-01"}, "day=2024-03-01", "ab"),
+        ({"day": {"$gt": "2024-03-01"}}, "day>2024-03-01", "c"),
+        ({"day": {"$lt": "2024-03-01T20:00:00+02:00"}}, "day<2024-03-01T20:00:00+02:00", "a"),
+        ({"code": "007"}, "code=007", "a"),
+        ({"code": 7}, "code=7", "b"),
+        ({"new": False}, "new=false", "d"),
+        ({"long": "x" * 100}, "long=" + "x" * 100, "d"),
+        ({"author": {"name": "Le Guin"}}, "author.name=Le Guin", "c"),
+        ({"$or": [{"tags": "cat"}, {"new": True}]}, "tags=cat or new=true", "ab"),
+        ({"$not": {"year": {"$gte": 2020}, "new": True}}, "not (year>=2020 and new=true)", "acd"),
+        ({"year": {"$exists": False}}, '{"year": {"$exists": false}}', "d"),
+    ],
+)
+def test_both_forms(index, where, expression, expected):
+    for form in (where, parse_expressions([expression])):
+        assert "".join(document.id for document in index.documents(where=form)) == expected
+        assert "".join(sorted(hit.id for hit in index.search(vectors_for([0])[0], where=form))) == expected
+
+
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [
+        ({"yaer": 2020}, 'no field "yaer"; did you mean "year"'),
+        ({"Kind": "animal"}, 'did you mean "kind"'),
+        ({"year": "2019"}, "holds numbers, but the filter gives text"),
+        ({"year": {"$gte": "recent"}}, "a number or an ISO date"),
+        ({"year": {"$like": 1}}, "unknown operator"),
+        ({"year": [2019]}, r"use \$in"),
+        ({"$or": []}, "list of filters"),
+        ("year>2019", "must be a dictionary"),
+    ],
+)
+def test_a_mistake_is_an_error_and_deletes_nothing(index, where, message):
+    with pytest.raises(SemsearchError, match=message):
+        index.search(vectors_for([0])[0], where=where)
+    with pytest.raises(SemsearchError, match=message):
+        index.delete(where=where)
+    assert len(index) == 4
+
+
+@pytest.mark.parametrize("where", [None, {}])
+def test_an_empty_filter_deletes_nothing(index, where):
+    with pytest.raises(SemsearchError, match="nothing says what to delete"):
+        index.delete(where=where)
+
+
+@given(st.lists(st.sampled_from([*"()=<>!,'\" {", " and ", " or ", "not ", " in ", "year", "1", "1e99"])).map("".join))
+def test_any_expression_parses_or_gets_a_clear_error(expression):
+    try:
+        assert parse_filter(parse_expressions([expression])) is not None
+    except SemsearchError as error:
+        assert "filter" in str(error) or "range" in str(error)

@@ -1,0 +1,90 @@
+"""Helpers that several test files share."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+
+from semsearch import Document
+
+ROOT = Path(__file__).resolve().parents[1]
+CORPUS = ROOT / "examples" / "corpus.txt"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "paraphrase-multilingual-MiniLM-L12-v2"
+NLI_BERT = "bert-base-nli-mean-tokens"
+E5 = "intfloat/e5-small-v2"
+
+# With these, a few dozen rows cross every structure that half a million do.
+SMALL_THRESHOLDS = {
+    "semsearch.store.upkeep.EXACT_ROWS": 40,
+    "semsearch.store.upkeep.RECENT_ROWS": 8,
+    "semsearch.store.memory.MAX_RECENT_ROWS": 30,
+    "semsearch.store.search.FEW_DOCUMENTS": 4,
+}
+
+
+class CountingEncoder:
+    """A real encoder that remembers what it was asked to encode."""
+
+    def __init__(self, encoder):
+        self.model, self.split, self._encode = encoder.model, encoder.split, encoder.encode
+        self.passages = []
+
+    def encode(self, texts, *, role, **options):
+        if role == "passage":
+            self.passages += texts
+        return self._encode(texts, role=role, **options)
+
+
+def vectors_for(numbers, dimension=32):
+    """Each number always gets the same unit vector, in every process."""
+    rows = np.array([np.random.default_rng(number).normal(size=dimension) for number in numbers], np.float32)
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+def add_numbered(index, numbers):
+    documents = [Document(f"text {number}", str(number), {"number": number}) for number in numbers]
+    return index.add(documents, vectors=vectors_for(numbers))
+
+
+def assert_found(index, numbers):
+    """Counts can be right while rows are lost, so each row is sought by its own vector."""
+    numbers = list(numbers)
+    hits = index.search_many(vectors_for(numbers), k=1) if numbers else []
+    assert [(own[0].id, own[0].text) for own in hits] == [(str(number), f"text {number}") for number in numbers]
+
+
+def lower_thresholds():
+    for name, value in SMALL_THRESHOLDS.items():
+        module, _, attribute = name.rpartition(".")
+        setattr(sys.modules[module], attribute, value)
+
+
+def start_python(script, *arguments, env=None, **options):
+    """A process that runs the script, with this module's names, `Index` and `sys` at hand."""
+    source = "from support import *\nfrom semsearch import Index\n" + textwrap.dedent(script)
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)} | (env or {})
+    command = [sys.executable, "-c", source, *map(str, arguments)]
+    return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True, **options)
+
+
+def run_python(script, *arguments, **options):
+    with start_python(script, *arguments, **options) as process:
+        try:
+            output = process.communicate(timeout=90)[0]
+        finally:
+            process.kill()
+    assert process.returncode == 0
+    return output
+
+
+def folder_bytes(folder):
+    return b"".join(file.read_bytes() for file in sorted(folder.iterdir()))
+
+
+def write_lines(file, lines):
+    file.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    return file

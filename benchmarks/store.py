@@ -11,9 +11,10 @@ from common import MODEL, SEMSEARCH, WORK, Worker, folder_megabytes, print_table
 
 QUERIES = 1000
 TURN = 50  # queries that a rival answers before the next one's turn
-TUNING_QUERIES = 200
 CHROMA_FILTERED = 20  # it takes too long for more
-LANCE_EFFORTS = list(product((8, 16, 32, 48, 64, 96, 128, 1024), (3, 5, 10, 20)))  # probes, refine factor
+FILTERED_QUERIES = 300
+LANCE_PROBES, LANCE_REFINES = (16, 24, 32, 48, 64, 96, 128), (2, 3, 5, 10)
+ALLOWANCE = 0.001  # by which LanceDB's recall may fall short of ours
 PEERS = {"Semsearch": False, "Lance": True, "Chroma": True}
 
 
@@ -56,22 +57,24 @@ def recall(found, truth):
 
 
 def tune(lance, queries, filters, truth, target):
-    """LanceDB's quickest setting that reaches the target on the first queries, or else its most thorough."""
-    reached = {}
-    for effort in sorted(LANCE_EFFORTS, reverse=True):  # less effort than one that fails would fail too
-        if any(effort[0] <= probes and effort[1] <= refine and not time for (probes, refine), time in reached.items()):
-            continue
-        times, found = lance.run(queries[:TUNING_QUERIES], filters[:TUNING_QUERIES], effort)
-        reached[effort] = median(times) if recall(found, truth) >= target else None
-    return min(filter(reached.get, reached), key=reached.get, default=max(LANCE_EFFORTS))
+    """LanceDB's quickest setting that reaches the target on these very queries, or else its most thorough."""
+    reached, probes = {}, list(LANCE_PROBES)
+    for refine in LANCE_REFINES:  # a larger factor is worth trying only with fewer probes
+        while probes:
+            times, found = lance.run(queries, filters, (probes[-1], refine))
+            if recall(found, truth) < target:
+                break
+            reached[probes.pop(), refine] = median(times)
+    return min(reached, key=reached.get, default=(LANCE_PROBES[-1], LANCE_REFINES[-1]))
 
 
 def compare(rivals, queries, filters, truth):
-    ours = recall(rivals["Semsearch"].run(queries[:TUNING_QUERIES], filters[:TUNING_QUERIES], None)[1], truth)
-    # The allowance is for noise in so few queries, and favours the peer.
-    effort = tune(rivals["Lance"], queries, filters, truth, ours - 0.003)
+    count = FILTERED_QUERIES if filters[0] else QUERIES
+    queries, filters = queries[:count], filters[:count]
+    ours = recall(rivals["Semsearch"].run(queries, filters, None)[1], truth)
+    effort = tune(rivals["Lance"], queries, filters, truth, ours - ALLOWANCE)
     times, found = ({name: [] for name in rivals} for _ in range(2))
-    for start, (name, rival) in product(range(0, QUERIES, TURN), rivals.items()):
+    for start, (name, rival) in product(range(0, count, TURN), rivals.items()):
         is_slow = name == "Chroma" and filters[0]
         rows = slice(start, min(start + TURN, CHROMA_FILTERED if is_slow else QUERIES))
         spent, ids = rival.run(queries[rows], filters[rows], effort)

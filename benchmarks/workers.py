@@ -84,19 +84,19 @@ class Semsearch(Store):
 
 class Lance(Store):
     def __init__(self):
-        import lancedb
+        import lancedb.index
         import pyarrow
 
-        self._connect, self._arrow = lancedb.connect, pyarrow
+        self._connect, self._kinds, self._arrow = lancedb.connect, lancedb.index, pyarrow
 
     def _build(self, folder, vectors, texts, ranks, topics):
         column = self._arrow.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
         ids = [str(id) for id in range(len(texts))]
         rows = self._arrow.table({"id": ids, "text": texts, "rank": ranks, "topic": topics, "vector": column})
         table = self._connect(folder).create_table("rows", rows)
-        table.create_index(metric="cosine", index_type="IVF_RQ")
-        table.create_scalar_index("rank")
-        table.create_scalar_index("topic")
+        table.create_index("vector", config=self._kinds.IvfRq(distance_type="cosine"))
+        for field in ("rank", "topic"):
+            table.create_index(field, config=self._kinds.BTree())
 
     def open(self, folder):
         self._table = self._connect(folder).open_table("rows")

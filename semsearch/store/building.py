@@ -1,6 +1,7 @@
 """Trains a snapshot, fills it, and measures how widely a query must search it."""
 
 from collections.abc import Iterable
+from itertools import islice
 
 import faiss
 import numpy as np
@@ -16,6 +17,7 @@ TARGET_RECALL = 0.997
 MEASURING_ROWS = 750
 _ROWS_PER_CENTROID = 32
 _CODEBOOK_ROWS = 2048
+_BLOCKS_PER_TURN = 12
 _LEAST_WIDTH = 256  # short vectors are spread over more dimensions, and so get more bits
 
 
@@ -43,10 +45,11 @@ def train(sample: Vectors, rows: int) -> Snapshot:
 
 
 def fill(snapshot: Snapshot, blocks: Iterable[Block]) -> None:
-    keys = [snapshot.keys]
-    for block in blocks:
-        snapshot.index.add(snapshot.project(block.vectors))
-        keys.append(block.keys)
+    keys, remaining = [snapshot.keys], iter(blocks)
+    # NumPy's idle threads spin for a while and slow FAISS's, so each takes long turns.
+    while turn := list(islice(remaining, _BLOCKS_PER_TURN)):
+        snapshot.index.add(np.concatenate([snapshot.project(block.vectors) for block in turn]))
+        keys += [block.keys for block in turn]
     snapshot.keys = np.concatenate(keys)
 
 

@@ -67,7 +67,7 @@ class Database:
             # A read-only folder has no room for SQLite's locks, which are needed only while someone writes.
             unlocked = None if self.writable else self._state_at_rest()
             with (self._at_rest if unlocked else self._readers).connect() as connection:
-                connection.exec_driver_sql("BEGIN")
+                connection.connection.cursor().execute("BEGIN")  # the pool rolls it back
                 yield connection
             if unlocked and unlocked != self._modification():
                 raise StorageError(f'the index "{self.folder}" was changed while it was read; try again')

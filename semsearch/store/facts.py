@@ -6,7 +6,7 @@ from functools import cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Executable, and_, bindparam, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, func, insert, select, update
 
 from semsearch.errors import InputError
 from semsearch.filters import And, Between, Condition, Filter, Kind, Not, Or, Value, conditions, typed
@@ -15,9 +15,11 @@ from semsearch.store.schema import documents, facts, fields
 from semsearch.store.sql import (
     NO_KEYS,
     Keys,
+    Query,
     chunks,
     contains,
     distinct,
+    fetch,
     fetch_keys,
     insert_rows,
     joined,
@@ -26,6 +28,7 @@ from semsearch.store.sql import (
 )
 
 _LONGEST_VALUE = 64  # longer text is kept as its digest
+_VALUES_AT_ONCE = 128
 _LOOKUP_COST = 8  # of one document's fact, against reading one in value order
 _PLURALS = {"text": "text", "number": "numbers", "date": "dates", "boolean": "true or false"}
 _IN_USE = exists().where(facts.c.field == fields.c.key)
@@ -82,22 +85,20 @@ def _field_key(connection: Connection, name: str, kind: Kind) -> int:
 class _Statements(NamedTuple):
     """One test of a fact, as three questions."""
 
-    how_many: Executable
-    everywhere: Executable
-    among: Executable
+    how_many: Query
+    everywhere: Query
+    among: Query
 
 
 @cache
-def _statements(shape: str | tuple[int, int]) -> _Statements:
-    """For any value, one value, a choice of values, or a range with these sides to its bounds."""
+def _statements(shape: int | tuple[int, int] | None) -> _Statements:
+    """For a choice of this many values, a range with these sides to its bounds, or any value."""
 
     def test(field: ColumnElement[Any], value: ColumnElement[Any]) -> ColumnElement[bool]:
         tests = [field == bindparam("field")]
-        if shape == "one":
-            tests.append(value == bindparam("value"))
-        elif shape == "choice":
-            tests.append(value.in_(bindparam("values", expanding=True)))
-        elif isinstance(shape, tuple):
+        if isinstance(shape, int):
+            tests.append(value.in_([bindparam(f"value{number}") for number in range(shape)]))
+        elif shape:
             tests.append(value >= bindparam("low") if shape[0] < 0 else value > bindparam("low"))
             tests.append(value < bindparam("high") if shape[1] < 0 else value <= bindparam("high"))
         return and_(*tests)
@@ -137,7 +138,7 @@ class Matcher:
             case Or(parts):
                 return min(cap, sum(self._count(part, cap) for part in parts))
         counts = (
-            self._connection.scalar(statements.how_many, values | {"cap": cap})
+            fetch(self._connection, statements.how_many, values | {"cap": cap})[0][0]
             for statements, values in self._tests[tree]
         )
         return min(cap, sum(counts))
@@ -159,10 +160,10 @@ class Matcher:
                 return among
             case Or(parts):
                 return _union([self._keys(part, among) for part in parts])
-        tests, fetch = self._tests[tree], fetch_keys
+        tests, connection = self._tests[tree], self._connection
         if among is not None and not self._is_quicker_by_value(tree, len(among)):
-            return _union([fetch(self._connection, test.among, values | listing(among)) for test, values in tests])
-        found = _union([fetch(self._connection, test.everywhere, values) for test, values in tests])
+            return _union([fetch_keys(connection, test.among, values | listing(among)) for test, values in tests])
+        found = _union([fetch_keys(connection, test.everywhere, values) for test, values in tests])
         return found if among is None else found[contains(among, found)]
 
     def _is_quicker_by_value(self, condition: Condition, documents: int) -> bool:
@@ -173,21 +174,19 @@ class Matcher:
         field_keys = self._field_keys(condition)
         for kind, field in field_keys.items():
             if condition.options is None:
-                yield _statements("any"), {"field": field}
+                yield _statements(None), {"field": field}
                 continue
             options = [option for option in condition.options if option.kind == kind]
-            for values in chunks([_as_stored(option.value) for option in options if isinstance(option, Value)]):
-                if len(values) == 1:
-                    yield _statements("one"), {"field": field, "value": values[0]}
-                else:
-                    yield _statements("choice"), {"field": field, "values": values}
+            choice = [_as_stored(option.value) for option in options if isinstance(option, Value)]
+            for values in chunks(choice, _VALUES_AT_ONCE):
+                yield _statements(len(values)), {"field": field} | {f"value{n}": v for n, v in enumerate(values)}
             for low, high in ((option.low, option.high) for option in options if isinstance(option, Between)):
                 yield _statements((low.side, high.side)), {"field": field, "low": low.value, "high": high.value}
 
     def _field_keys(self, condition: Condition) -> dict[Kind, int]:
         """A filter that could never match is a mistake, and no hits would hide it."""
         name = condition.field
-        field_keys = {row.kind: row.key for row in self._connection.execute(_FIELDS_NAMED, {"digest": digest(name)})}
+        field_keys = {kind: key for key, _, kind, _ in fetch(self._connection, _FIELDS_NAMED, {"digest": digest(name)})}
         if not field_keys:
             raise InputError(f'no field "{name}"; {_suggestion(name, field_names(self._connection))}')
         if condition.options and not any(option.kind in field_keys for option in condition.options):

@@ -10,6 +10,7 @@ from sqlalchemy import URL, NullPool, create_engine, insert
 
 from semsearch.errors import StorageError
 from semsearch.store import schema
+from semsearch.store.state import write_state
 
 DATABASE = "index.sqlite"
 _IGNORE_FILE = ".gitignore"
@@ -79,6 +80,7 @@ def _write_empty_database(file: Path) -> None:
         connection.exec_driver_sql(f"PRAGMA application_id = {schema.APPLICATION_ID}")
         connection.exec_driver_sql(f"PRAGMA user_version = {schema.FORMAT_VERSION}")
         schema.tables.create_all(connection, checkfirst=False)
-        connection.execute(insert(schema.state).values(epoch=uuid.uuid4().hex))
+        connection.execute(insert(schema.state).values(epoch=""))
+        write_state(connection, epoch=uuid.uuid4().hex)
         connection.commit()
         connection.exec_driver_sql("PRAGMA journal_mode = WAL")

@@ -11,7 +11,7 @@ from semsearch.records import Document, Hit, Vectors
 from semsearch.store.codec import Damaged, digest, unpack, verified
 from semsearch.store.protocol import Stored
 from semsearch.store.schema import PASSAGE_BITS, documents, passages
-from semsearch.store.sql import NO_KEYS, Keys, chunks, listed, listed_keys, listing
+from semsearch.store.sql import Keys, chunks, fetch, listed, listed_keys, listing
 
 BLOCK_ROWS = 4096
 
@@ -25,7 +25,7 @@ def passages_of(table: FromClause, document_key: ColumnElement[Any]) -> ColumnEl
 
 
 _VECTORS_AT = _VECTORS.where(passages.c.key.in_(listed_keys))
-_VECTORS_AFTER = _VECTORS.where(passages.c.key >= bindparam("first")).order_by(passages.c.key)
+_VECTORS_FROM = _VECTORS.where(passages.c.key >= bindparam("first")).order_by(passages.c.key).limit(BLOCK_ROWS)
 _VECTORS_OF = _VECTORS.select_from(listed.join(passages, passages_of(passages, listed.c.value)))
 _HITS = (
     select(passages.c.key, passages.c.start, passages.c.stop, *DOCUMENT_COLUMNS)
@@ -46,13 +46,14 @@ class Block(NamedTuple):
 
 def vectors_at(connection: Connection, keys: Keys, dimension: int) -> Block:
     """Those of these passages that still exist, in key order."""
-    return _block(connection.execute(_VECTORS_AT, listing(keys)).all(), dimension)
+    return _block(fetch(connection, _VECTORS_AT, listing(keys)), dimension)
 
 
 def vectors_after(connection: Connection, document_key: int, dimension: int) -> Iterator[Block]:
-    with connection.execute(_VECTORS_AFTER, {"first": (document_key + 1) << PASSAGE_BITS}) as result:
-        for rows in result.partitions(BLOCK_ROWS):
-            yield _block(rows, dimension)
+    first = (document_key + 1) << PASSAGE_BITS
+    while rows := fetch(connection, _VECTORS_FROM, {"first": first}):
+        yield _block(rows, dimension)
+        first = rows[-1][0] + 1
 
 
 def vectors_of(connection: Connection, document_keys: Keys, dimension: int) -> Iterator[Block]:
@@ -94,7 +95,7 @@ def read_hits(connection: Connection, ranking: Sequence[tuple[int, float]]) -> l
     """The hits for (passage key, score) pairs, in the same order."""
     scores = dict(ranking)
     hits = {}
-    for key, start, end, id, *columns in connection.execute(_HITS, listing(scores)):
+    for key, start, end, id, *columns in fetch(connection, _HITS, listing(scores)):
         document = verified(id, *columns)
         hits[key] = Hit(id, document.text[start:end], scores[key], document.metadata, start, end)
     if len(hits) < len(scores):
@@ -103,8 +104,7 @@ def read_hits(connection: Connection, ranking: Sequence[tuple[int, float]]) -> l
 
 
 def _block(rows: Sequence[Any], dimension: int) -> Block:
-    keys, blobs = zip(*rows, strict=True) if rows else (NO_KEYS, ())
-    return Block(np.array(keys, np.int64), unpack(blobs, dimension))
+    return Block(np.array([row[0] for row in rows], np.int64), unpack([row[1] for row in rows], dimension))
 
 
 @cache

@@ -46,6 +46,7 @@ state = Table(
     Column("snapshot", Text),
     Column("staged_model", Text),
     Column("staged_key", Integer, nullable=False, default=0),
+    Column("checksum", Integer, nullable=False, default=0),  # of the columns before it
 )
 
 documents = Table(

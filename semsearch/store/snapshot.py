@@ -20,8 +20,9 @@ from semsearch.store.exact import Candidates, single_threaded
 from semsearch.store.schema import PASSAGE_BITS
 from semsearch.store.sql import Keys
 
-DEPTHS = (10, 40, 160)  # a margin finds the nearest this many; beyond the last, every list is scanned
+DEPTHS = (10, 40, 160)  # part of the format. A margin finds the nearest this many; beyond, every list is scanned
 _LEAST_LISTS = 8
+_ONE_QUERY_KERNEL = 11  # a quarter quicker than FAISS's default, which is made for batches
 _READ_BYTES = 1 << 20
 
 
@@ -47,7 +48,9 @@ class Snapshot:
         try:
             with file.open("rb") as stream:
                 rotation, centre, keys = (np.load(stream) for _ in range(3))
-                return cls(faiss.read_index(faiss.PyCallbackIOReader(stream.read)), rotation, centre, keys, margins)
+                index = faiss.read_index(faiss.PyCallbackIOReader(stream.read))
+            index.implem = _ONE_QUERY_KERNEL
+            return cls(index, rotation, centre, keys, margins)
         except (OSError, RuntimeError):  # just replaced, or written by a FAISS that this one cannot read
             return None
 
@@ -68,7 +71,9 @@ class Snapshot:
     def selection(self, document_keys: Keys) -> NDArray[np.uint8]:
         """A bitmap of these documents' passages."""
         starts = np.searchsorted(self.keys, document_keys << PASSAGE_BITS)
-        sizes = np.searchsorted(self.keys, (document_keys + 1) << PASSAGE_BITS) - starts
+        first, second = (self.keys.take(starts + n, mode="clip") >> PASSAGE_BITS == document_keys for n in (0, 1))
+        sizes = first.astype(np.int64)  # most documents have one passage, and need no second search
+        sizes[second] = np.searchsorted(self.keys, (document_keys[second] + 1) << PASSAGE_BITS) - starts[second]
         chosen = np.zeros(len(self.keys), bool)
         chosen[np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())] = True
         return np.packbits(chosen, bitorder="little")

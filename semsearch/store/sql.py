@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, Executable, Select, Table, bindparam, func, insert, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, func, insert, select
 from sqlalchemy.dialects import sqlite
 
 Keys: TypeAlias = NDArray[np.int64]
+Query: TypeAlias = "Select[*tuple[Any, ...]]"
 Item = TypeVar("Item")
 
 NO_KEYS: Keys = np.empty(0, np.int64)
@@ -26,14 +27,22 @@ def listing(keys: Keys | Iterable[int]) -> dict[str, str]:
     return {"keys": json.dumps(keys.tolist() if isinstance(keys, np.ndarray) else list(keys))}
 
 
-def joined(column: ColumnElement[Any]) -> Select[Any]:
+def joined(column: ColumnElement[Any]) -> Query:
     """Select a column of integers as one string, which is far quicker to fetch than a row for each."""
     return select(func.group_concat(column))
 
 
-def fetch_keys(connection: Connection, statement: Executable, parameters: dict[str, Any] | None = None) -> Keys:
+def fetch(connection: Connection, statement: Query, parameters: dict[str, Any] | None = None) -> list[Any]:
+    """Plain tuples, straight from the driver: on a search's short reads, SQLAlchemy would double the cost."""
+    sql, constants = _select_sql(statement)
+    driver: Any = connection.connection.dbapi_connection
+    rows: list[Any] = driver.execute(sql, constants | (parameters or {})).fetchall()
+    return rows
+
+
+def fetch_keys(connection: Connection, statement: Query, parameters: dict[str, Any] | None = None) -> Keys:
     """The result of a `joined` statement, sorted and distinct."""
-    text = connection.scalar(statement, parameters)
+    [(text,)] = fetch(connection, statement, parameters)
     return distinct(np.fromstring(text, np.int64, sep=",")) if text else NO_KEYS
 
 
@@ -59,6 +68,12 @@ def insert_rows(connection: Connection, table: Table, rows: list[tuple[Any, ...]
     """Insert tuples in the table's column order, skipping SQLAlchemy's work for each row."""
     if rows:
         connection.exec_driver_sql(_insert_sql(table, repeats), rows)
+
+
+@lru_cache(maxsize=512)
+def _select_sql(statement: Query) -> tuple[str, dict[str, Any]]:
+    compiled = statement.compile(dialect=sqlite.dialect(paramstyle="named"))
+    return str(compiled), dict(compiled.params)
 
 
 @cache

@@ -1,6 +1,8 @@
 """The one row that sums up an index, which every transaction reads first."""
 
 import json
+import zlib
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from typing import Any
@@ -10,6 +12,7 @@ from sqlalchemy import Connection, select, update
 from semsearch.records import Model
 from semsearch.store import schema
 from semsearch.store.codec import Damaged
+from semsearch.store.sql import fetch
 
 _READ = select(schema.state)
 
@@ -49,8 +52,8 @@ class State:
 
 def read_state(connection: Connection) -> State:
     try:
-        [row] = connection.execute(_READ)
-        return _parsed(tuple(row))
+        [row] = fetch(connection, _READ)
+        return _parsed(row)
     except (ValueError, TypeError) as error:
         raise Damaged("its state cannot be read") from error
 
@@ -61,15 +64,23 @@ def write_state(connection: Connection, **changes: Any) -> None:
         for name, value in changes.items()
     }
     connection.execute(update(schema.state), values)
+    [(*columns, _)] = fetch(connection, _READ)
+    connection.execute(update(schema.state), {"checksum": _checksum(columns)})
 
 
 def same_space(left: Model | None, right: Model | None) -> bool:
     return bool(left and right and left.fingerprint == right.fingerprint)
 
 
+def _checksum(columns: Sequence[Any]) -> int:
+    return zlib.crc32(json.dumps(columns).encode())
+
+
 @lru_cache(maxsize=16)
 def _parsed(row: tuple[Any, ...]) -> State:
-    values = dict(zip(schema.state.columns.keys(), row, strict=True))
+    if _checksum(row[:-1]) != row[-1]:
+        raise Damaged("its state fails its checksum")
+    values = dict(zip(schema.state.columns.keys(), row[:-1], strict=False))
     for name, kind in (("model", Model), ("staged_model", Model), ("snapshot", SnapshotRecord)):
         values[name] = values[name] and kind(**json.loads(values[name]))
     values["dimension"] = values["dimension"] or 0

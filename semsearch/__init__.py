@@ -6,10 +6,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from semsearch.encoding.encoder import Encoder
     from semsearch.errors import SemsearchError
+    from semsearch.evaluation.sts import evaluate_sts
     from semsearch.index import Index
     from semsearch.records import Document, Hit
+    from semsearch.training.run import train
 
-__all__ = ["Document", "Encoder", "Hit", "Index", "SemsearchError"]
+__all__ = ["Document", "Encoder", "Hit", "Index", "SemsearchError", "evaluate_sts", "train"]
 
 _HOMES = {
     "Document": "records",
@@ -17,6 +19,8 @@ _HOMES = {
     "Hit": "records",
     "Index": "index",
     "SemsearchError": "errors",
+    "evaluate_sts": "evaluation.sts",
+    "train": "training.run",
 }
 
 

@@ -28,8 +28,12 @@ def no_document(*ids: str) -> NotFoundError:
     return NotFoundError(f"no document has the id {quoted}; `semsearch list` shows the ids")
 
 
-def require_torch(reason: str) -> None:
-    if not (find_spec("torch") and find_spec("transformers")):
-        raise ModelError(
-            f'{reason}, which needs the torch extra; in the semsearch checkout, run: pip install ".[torch]"'
+def require_extra(extra: str, reason: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise SemsearchError(
+            f'{reason}, which needs the {extra} extra; in the semsearch checkout, run: pip install ".[{extra}]"'
         )
+
+
+def require_torch(reason: str) -> None:
+    require_extra("torch", reason, "torch", "transformers")

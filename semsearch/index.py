@@ -10,6 +10,9 @@ from typing import Self
 from numpy.typing import ArrayLike
 
 from semsearch import retrieval
+from semsearch.analysis.clusters import Cluster, find_clusters
+from semsearch.analysis.collection import Collection, load_collection
+from semsearch.analysis.duplicates import DuplicateGroup, find_groups, find_pairs
 from semsearch.errors import InputError
 from semsearch.filters import Where, parse_filter
 from semsearch.ingest import Ingest
@@ -17,13 +20,12 @@ from semsearch.models import ModelChoice, Models
 from semsearch.passages import reindex
 from semsearch.reading.json_lines import format_record
 from semsearch.reading.sources import find_sources
-from semsearch.records import Document, Hit, Info, OnProgress, Precision, Report
+from semsearch.records import Document, Hit, Info, OnProgress, PathLike, Precision, Report
 from semsearch.retrieval import Query, Request
 from semsearch.store.local import LocalStore
 from semsearch.store.protocol import Store
 from semsearch.validation import check_options, checked_id
 
-PathLike = str | os.PathLike[str]
 _BULK_DELETE = 1000
 
 
@@ -114,6 +116,22 @@ class Index:
         request = Request(k, parse_filter(where), min_score, exact)
         return retrieval.search_like(self._store, self._models, checked_id(id), request)
 
+    def cluster(self, k: int | None = None, *, where: Where | None = None, seed: int = 0) -> list[Cluster]:
+        """The documents in k groups by topic, largest first. Without k, the best fit up to 20."""
+        return find_clusters(self._collection(where), k, seed)
+
+    def duplicates(
+        self, threshold: float = 0.9, *, where: Where | None = None, exact: bool = False
+    ) -> list[DuplicateGroup]:
+        """Groups of near-duplicates, largest first, each within the threshold of its representative."""
+        return find_groups(self._collection(where), threshold, exact=exact)
+
+    def duplicate_pairs(
+        self, threshold: float = 0.9, *, where: Where | None = None, exact: bool = False
+    ) -> Iterator[tuple[str, str, float]]:
+        """Every two ids whose cosine reaches the threshold, with that cosine."""
+        return find_pairs(self._collection(where), threshold, exact=exact)
+
     def get(self, id: str) -> Document | None:
         return self._store.get(checked_id(id))
 
@@ -160,6 +178,9 @@ class Index:
 
     def close(self) -> None:
         self._store.close()
+
+    def _collection(self, where: Where | None) -> Collection:
+        return load_collection(self._store, parse_filter(where))
 
     def __len__(self) -> int:
         return self._store.contents().documents

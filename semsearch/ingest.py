@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from semsearch.errors import InputError
-from semsearch.models import Models, cannot_read
-from semsearch.passages import Meter, encode_passages, is_unreadable, split_documents
+from semsearch.models import Models, cannot_read, is_unreadable
+from semsearch.passages import Meter, encode_passages, split_documents
 from semsearch.reading.sources import Source
 from semsearch.records import BULK_TEXTS, Document, Model, OnProgress, Report, Span
 from semsearch.store.protocol import FinishedSource, Overtaken, Passages, Store, Stored

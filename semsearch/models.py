@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from semsearch.errors import ModelError
-from semsearch.records import DEFAULT_MODEL, MULTILINGUAL_MODEL, Model, Precision, Role
+from semsearch.records import DEFAULT_MODEL, MULTILINGUAL_MODEL, Model, Precision, Role, Span
 from semsearch.store.protocol import Contents, Store
 
 if TYPE_CHECKING:
@@ -84,6 +85,17 @@ def _check_match(model: Model, contents: Contents) -> None:
         else:
             fault = f'this index was built with "{stored.name}", not "{model.name}"'
         raise ModelError(f"{fault}; to encode it anew, run `semsearch reindex --model {model.name}`")
+
+
+def is_unreadable(spans: Sequence[Span]) -> bool:
+    return 2 * sum(span.readable for span in spans) < len(spans)
+
+
+def refuse_unreadable(encoder: TextEncoder, texts: Sequence[str], source: str) -> None:
+    sample = texts[:: len(texts) // 1000 + 1]
+    unreadable = [text for text, spans in zip(sample, encoder.split(sample), strict=True) if is_unreadable(spans)]
+    if 2 * len(unreadable) > len(sample):
+        raise cannot_read(encoder.model, f'most of "{source}", such as "{unreadable[0]:.40}"')
 
 
 def cannot_read(model: Model, what: str) -> ModelError:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from semsearch.models import cannot_read
+from semsearch.models import cannot_read, is_unreadable
 from semsearch.records import BULK_TEXTS, OnProgress, Progress, Report, Span
 from semsearch.store.protocol import Passages, Store
 from semsearch.vectors import as_matrix
@@ -43,10 +43,6 @@ class Meter:
 
 def split_documents(encoder: TextEncoder, texts: Mapping[str, str]) -> dict[str, list[Span]]:
     return dict(zip(texts, encoder.split(list(texts.values())), strict=True))
-
-
-def is_unreadable(spans: Sequence[Span]) -> bool:
-    return 2 * sum(span.readable for span in spans) < len(spans)
 
 
 def encode_passages(

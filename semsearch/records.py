@@ -1,5 +1,6 @@
 """The records that every part of semsearch shares."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -7,6 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+PathLike: TypeAlias = str | os.PathLike[str]
 Vectors: TypeAlias = NDArray[np.float32]
 Precision: TypeAlias = Literal["auto", "float32", "int8"]
 Role: TypeAlias = Literal["query", "passage"]

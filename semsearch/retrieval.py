@@ -11,11 +11,10 @@ from numpy.typing import ArrayLike
 
 from semsearch.errors import InputError, no_document
 from semsearch.filters import Filter
-from semsearch.models import Models, cannot_read
-from semsearch.passages import is_unreadable
+from semsearch.models import Models, cannot_read, is_unreadable
 from semsearch.records import Hit, Vectors
 from semsearch.store.protocol import Overtaken, Store
-from semsearch.validation import check_text
+from semsearch.validation import check_count, check_text
 from semsearch.vectors import as_matrix, peak_scaled, unit
 
 if TYPE_CHECKING:
@@ -35,8 +34,7 @@ class Request:
     exact: bool
 
     def __post_init__(self) -> None:
-        if not isinstance(self.k, int | np.integer) or isinstance(self.k, bool) or self.k < 1:
-            raise InputError(f"k is {self.k!r}; ask for a whole number of hits, 1 or more")
+        check_count(self.k, "k")
         score = self.min_score
         if score is not None and not (isinstance(score, int | float | np.number) and -1 <= score <= 1):
             raise InputError(f"the least score is {score!r}; a cosine lies between -1 and 1")

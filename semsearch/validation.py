@@ -67,6 +67,11 @@ def check_text(text: object, what: str, limit: int = MAX_TEXT_CHARACTERS) -> Non
             raise InputError(f"{what} is not valid Unicode at character {error.start}; decode it again") from None
 
 
+def check_count(value: object, what: str, least: int = 1) -> None:
+    if not isinstance(value, int | np.integer) or isinstance(value, bool) or value < least:
+        raise InputError(f"{what} is {value!r}; give a whole number, {least} or more")
+
+
 def plain(value: Any, depth: int = 0) -> Any:
     """The value in JSON's own types. Dates become ISO strings."""
     kind = type(value)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from semsearch.cli import documents, maintenance, searching, writing
+from semsearch.cli import analysing, documents, evaluating, maintenance, searching, training, writing
 from semsearch.cli.output import printable
 from semsearch.errors import SemsearchError
 
@@ -54,5 +54,9 @@ for _command in (
     maintenance.compact,
     writing.reindex,
     writing.embed,
+    analysing.cluster,
+    analysing.duplicates,
+    evaluating.evaluate,
+    training.train,
 ):
     main.add_command(_command)

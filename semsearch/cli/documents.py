@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from semsearch.cli import options
-from semsearch.cli.output import counted, note, print_record, print_records, whole_file
+from semsearch.cli.output import counted, note, print_record, print_records
 from semsearch.errors import no_document
+from semsearch.files import whole_file
 
 _COLUMNS = ("id", "text", "metadata")
 _SCREENFUL = 50

@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
+import re
 from collections.abc import Callable
+from functools import reduce, wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -32,6 +34,14 @@ def _filter(context: click.Context, parameter: click.Parameter, expressions: tup
     return where
 
 
+def _plot_path(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
+    if path:
+        from semsearch.plots import check_plot
+
+        check_plot(path)
+    return path
+
+
 index = click.option(
     "--index",
     "path",
@@ -54,7 +64,51 @@ format = click.option(
     "--format", type=click.Choice(["table", "json", "jsonl", "csv"]), default="table", help="How to print the result."
 )
 device = click.option("--device", default="auto", metavar="D", help="auto, cpu, cuda, cuda:N or mps.")
-encoding = click.option("--encoding", metavar="NAME", help="For files that are not Unicode, as in windows-1252.")
+encoding = click.option("--encoding", metavar="NAME", help="For files in neither Unicode nor Windows-1252.")
+seed = click.option("--seed", type=click.IntRange(0), default=0, help="The same seed gives the same result.")
+models = click.option(
+    "--model",
+    "models",
+    metavar="M",
+    multiple=True,
+    default=["all-MiniLM-L6-v2"],
+    show_default=True,
+    help="A hub name or a folder. Repeat it to compare several.",
+)
+
+
+def combined(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    return lambda command: reduce(lambda inner, decorator: decorator(inner), reversed(decorators), command)
+
+
+def plot(purpose: str) -> Callable[[Command], Command]:
+    kind = click.Path(dir_okay=False, path_type=Path)
+    return click.option("--plot", type=kind, callback=_plot_path, help=f"{purpose} A .png or .svg file.")
+
+
+def pair_columns(third: str, purpose: str, *, labels: bool = False) -> Callable[[Command], Command]:
+    """Options that reach the command as one argument, `columns`."""
+
+    def gather(command: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(command)
+        def gathered(first: Any, second: Any, third: Any, encoding: Any, labels: str = "", **others: Any) -> Any:
+            from semsearch.reading.pairs import Columns
+
+            return command(
+                columns=Columns(first, second, third, re.findall(r"\w+", labels.lower()), encoding), **others
+            )
+
+        return gathered
+
+    meanings = click.option("--labels", default="", metavar="A,B,C", help="What the labels 0, 1 and 2 stand for.")
+    return combined(
+        click.option("--first", metavar="COL", help="The column of first texts, by name or number."),
+        click.option("--second", metavar="COL", help="The column of second texts."),
+        click.option(third, "third", metavar="COL", help=purpose),
+        *[meanings] * labels,
+        encoding,
+        gather,
+    )
 
 
 def model(purpose: str, **settings: Any) -> Callable[[Command], Command]:

@@ -2,17 +2,12 @@
 
 import csv
 import json
-import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from pathlib import Path
-from typing import IO, Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import click
-
-from semsearch.errors import InputError
 
 Record = Mapping[str, Any]
 
@@ -27,7 +22,7 @@ def printable(text: str) -> str:
 
 
 def note(message: str) -> None:
-    click.echo(printable(message), err=True)
+    click.echo(printable(message), file=sys.stderr)  # a progress bar stands in for it, and prints above itself
 
 
 def counted(count: int, noun: str) -> str:
@@ -67,23 +62,6 @@ def print_record(record: Record, format: str) -> None:
     else:
         print(_json(record))
     sys.stdout.flush()
-
-
-@contextmanager
-def whole_file(path: Path) -> Iterator[IO[bytes]]:
-    """A file that replaces any earlier one only once it is complete. A device or a pipe is written to as is."""
-    target = path.resolve()
-    draft = path if path.exists() and not path.is_file() else target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        with draft.open("wb") as file:
-            yield file
-        if draft != path:
-            draft.replace(target)
-    except OSError as error:
-        raise InputError(f'cannot write "{path}": {error.strerror}; check the folder and its free space') from error
-    finally:
-        if draft != path:
-            draft.unlink(missing_ok=True)
 
 
 def _prepare_output(format: str) -> None:

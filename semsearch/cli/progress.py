@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[OnProgress | None]:
+def progress_bar(label: str, unit: str = "texts") -> Iterator[OnProgress | None]:
     if not sys.stderr.isatty():
         yield None
         return
@@ -41,7 +41,7 @@ def progress_bar(label: str) -> Iterator[OnProgress | None]:
                 description=label,
                 total=None if progress.share is None else 1,
                 completed=progress.share or 0,
-                counts=f"{progress.texts:,} texts, {rate:,.0f}/s",
+                counts=f"{progress.texts:,} {unit}, {rate:,.0f}/s",
             )
 
         yield show

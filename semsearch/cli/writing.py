@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from semsearch.cli import options
-from semsearch.cli.output import counted, note, whole_file
+from semsearch.cli.output import counted, note
 from semsearch.cli.progress import progress_bar
+from semsearch.files import whole_file
 
 
 @click.command()

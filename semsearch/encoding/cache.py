@@ -10,6 +10,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from semsearch.files import flush_to_disk
+
 
 def cached_folder(name: str, build: Callable[[Path], object]) -> Path:
     """The named folder, filled by `build` if it is missing. It appears whole or not at all."""
@@ -26,8 +28,7 @@ def cached_folder(name: str, build: Callable[[Path], object]) -> Path:
             draft.mkdir()
             build(draft)
             for path in draft.iterdir():
-                with path.open("r+b") as file:
-                    os.fsync(file.fileno())
+                flush_to_disk(path)
             draft.rename(folder)
     return folder
 

@@ -16,7 +16,7 @@ from semsearch.errors import ModelError
 from semsearch.records import Model, Role
 
 # Folders written before sentence-transformers 5.4 have one flag for each pooling mode.
-_POOLING_FLAGS = {
+POOLING_FLAGS = {
     "pooling_mode_cls_token": "cls",
     "pooling_mode_max_tokens": "max",
     "pooling_mode_mean_tokens": "mean",
@@ -42,6 +42,11 @@ class Description:
     pools_prompt: bool
     head: Head
 
+    @property
+    def width(self) -> int:
+        """Of a token's state."""
+        return int(next(self.config[key] for key in ("hidden_size", "dim", "d_model", "n_embd") if key in self.config))
+
     def identify(self) -> Model:
         """Fingerprint all that decides a vector. Indexes store it, so the recipe must not change."""
         vocabulary = [*self.folder.glob("tokenizer.json")] or [
@@ -56,8 +61,7 @@ class Description:
             "tokens": [self.max_length, self.lower_case, self.tokenizer_config.get("do_lower_case")],
         }
         fingerprint = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:32]
-        width = next(self.config[key] for key in ("hidden_size", "dim", "d_model", "n_embd") if key in self.config)
-        return Model(self.location.name, fingerprint, self.head.dimension(width), self.location.revision)
+        return Model(self.location.name, fingerprint, self.head.dimension(self.width), self.location.revision)
 
 
 def describe(location: Location) -> Description:
@@ -151,7 +155,7 @@ def _asks_for_e5_prefixes(card: Path) -> bool:
 
 
 def _pooling_modes(config: Mapping[str, Any]) -> tuple[str, ...]:
-    stated = config.get("pooling_mode") or [mode for flag, mode in _POOLING_FLAGS.items() if config.get(flag)]
+    stated = config.get("pooling_mode") or [mode for flag, mode in POOLING_FLAGS.items() if config.get(flag)]
     modes = (stated,) if isinstance(stated, str) else tuple(stated) or ("mean",)
     if unknown := set(modes) - set(POOLING):
         raise ModelError(f"unknown pooling mode {min(unknown)!r}; semsearch has {', '.join(POOLING)}")

@@ -16,11 +16,9 @@ class TransformersRuntime:
     workers = 1
 
     def __init__(self, description: Description, device: str) -> None:
-        if not has_device(device):
-            raise ModelError(f'torch finds no device "{device}" on this machine; use the device "cpu"')
         self.batch_tokens = 1024 if device == "cpu" else 16384
-        self._device = device
-        self._network = _load(description).to(device).eval()
+        self._device = require_device(device)
+        self._network = load_transformer(description).to(device).eval()
 
     def states(self, ids: TokenIds, *, alone: bool) -> Vectors:
         with torch.inference_mode():
@@ -30,17 +28,23 @@ class TransformersRuntime:
         return states
 
 
+def require_device(device: str) -> str:
+    if not has_device(device):
+        raise ModelError(f'torch finds no device "{device}" on this machine; use the device "cpu"')
+    return device
+
+
 def has_device(device: str) -> bool:
     kind, _, number = device.partition(":")
     return bool(getattr(torch, kind).is_available() and int(number or 0) < getattr(torch, kind).device_count())
 
 
-def _load(description: Description) -> torch.nn.Module:
+def load_transformer(description: Description) -> torch.nn.Module:
     name = description.location.name
     encoder_only = description.config.get("is_encoder_decoder")
     loader = transformers.AutoModelForTextEncoding if encoder_only else transformers.AutoModel
     try:
-        with _quiet():
+        with quiet():
             network, report = loader.from_pretrained(
                 description.folder,
                 dtype=torch.float32,
@@ -59,7 +63,7 @@ def _load(description: Description) -> torch.nn.Module:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     logging = transformers.utils.logging
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()

@@ -1,6 +1,5 @@
 """A file to index: what kind it is, whether it has changed, and its documents."""
 
-import codecs
 import json
 import os
 import stat
@@ -12,7 +11,7 @@ from typing import Any, NamedTuple
 
 from semsearch.errors import InputError
 from semsearch.reading.json_lines import parse_record
-from semsearch.reading.lines import STANDARD_INPUT, read_lines
+from semsearch.reading.text import STANDARD_INPUT, check_encoding, open_file
 from semsearch.records import Document
 
 _SETTLED_NANOSECONDS = 2_000_000_000  # some file systems keep times no finer than this
@@ -44,8 +43,7 @@ class Source:
     @classmethod
     def find(cls, given: str | os.PathLike[str], encoding: str | None = None) -> "Source":
         name = os.fspath(given)
-        if encoding is not None:
-            _check_encoding(encoding)
+        check_encoding(encoding)
         if name == STANDARD_INPUT:
             return cls(name, None, "lines", encoding, None, None)
         try:
@@ -67,11 +65,12 @@ class Source:
 
     def records(self) -> Iterator[Record]:
         parse = _PARSERS[self.kind]
-        for number, line, bytes_read in read_lines(self.name, self.encoding):
-            try:
-                yield Record(*parse(line), number, bytes_read)
-            except InputError as error:
-                raise InputError(f"{self.place(number)}: {error}") from None
+        with open_file(self.name, self.encoding) as file:
+            for number, line in file.filled_lines():
+                try:
+                    yield Record(*parse(line), number, file.bytes_read)
+                except InputError as error:
+                    raise InputError(f"{self.place(number)}: {error}") from None
 
     def texts(self) -> Iterator[str]:
         return (found if isinstance(found, str) else found.text for found, *_ in self.records())
@@ -97,11 +96,3 @@ def _signature(status: os.stat_result) -> str | None:
     if time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) < _SETTLED_NANOSECONDS:
         return None  # it could change again without its times changing
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
-
-
-def _check_encoding(encoding: str) -> None:
-    try:
-        codecs.lookup(encoding)
-        "".encode(encoding)
-    except LookupError:
-        raise InputError(f'unknown encoding "{encoding}"; give a name such as windows-1252') from None

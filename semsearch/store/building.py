@@ -6,7 +6,7 @@ from itertools import islice
 import faiss
 import numpy as np
 
-from semsearch.kmeans import spherical_centroids
+from semsearch.kmeans import refine
 from semsearch.records import Vectors
 from semsearch.store.rows import Block
 from semsearch.store.snapshot import DEPTHS, Snapshot
@@ -35,7 +35,7 @@ def train(sample: Vectors, rows: int) -> Snapshot:
     centre = sample.mean(axis=0)
     projected = (sample - centre) @ rotation
     quantizer = faiss.IndexFlatIP(width)
-    quantizer.add(spherical_centroids(projected, _list_count(rows)))
+    quantizer.add(refine(projected, unit(projected[: _list_count(rows)]), rounds=6)[0])
     index = faiss.IndexIVFPQFastScan(quantizer, width, quantizer.ntotal, width // 2, 4, faiss.METRIC_INNER_PRODUCT)
     index.by_residual = False  # one lookup table then serves every list
     index.pq.cp.niter = 10

@@ -50,7 +50,11 @@ def checksum(id: str, metadata_json: str, text: str) -> int:
     return zlib.crc32(f"{id}\0{metadata_json}\0{text}".encode())
 
 
-def verified(id: Any, stored_checksum: Any, metadata_json: Any, text: Any) -> Document:
+def verify(id: Any, stored_checksum: Any, metadata_json: Any, text: Any) -> None:
     if checksum(id, metadata_json, text) != stored_checksum:
         raise Damaged(f"document {id!r:.60} fails its checksum")
+
+
+def verified(id: Any, stored_checksum: Any, metadata_json: Any, text: Any) -> Document:
+    verify(id, stored_checksum, metadata_json, text)
     return Document(text, id, json.loads(metadata_json))

@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, func,
 from semsearch.errors import InputError
 from semsearch.filters import And, Between, Condition, Filter, Kind, Not, Or, Value, conditions, typed
 from semsearch.store.codec import digest
+from semsearch.store.rows import all_keys
 from semsearch.store.schema import documents, facts, fields
 from semsearch.store.sql import (
     NO_KEYS,
@@ -33,8 +34,7 @@ _LOOKUP_COST = 8  # of one document's fact, against reading one in value order
 _PLURALS = {"text": "text", "number": "numbers", "date": "dates", "boolean": "true or false"}
 _IN_USE = exists().where(facts.c.field == fields.c.key)
 _FIELDS_NAMED = select(fields).where(fields.c.digest == bindparam("digest"))
-_ALL_DOCUMENTS = joined(documents.c.key)
-_LISTED_DOCUMENTS = _ALL_DOCUMENTS.where(documents.c.key.in_(listed_keys))
+_LISTED_DOCUMENTS = joined(documents.c.key).where(documents.c.key.in_(listed_keys))
 
 
 def add_facts(connection: Connection, metadata_by_key: Sequence[tuple[int, Mapping[str, Any]]]) -> None:
@@ -149,7 +149,7 @@ class Matcher:
         match tree:
             case Not(part):
                 if among is None:
-                    everything = fetch_keys(self._connection, _ALL_DOCUMENTS)
+                    everything = all_keys(self._connection)
                 else:
                     everything = fetch_keys(self._connection, _LISTED_DOCUMENTS, listing(among))
                 return everything[~contains(self._keys(part, among), everything)]

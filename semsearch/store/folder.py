@@ -1,6 +1,5 @@
 """An index's folder: creating it, and the locks that order its writers."""
 
-import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from pathlib import Path
 from sqlalchemy import URL, NullPool, create_engine, insert
 
 from semsearch.errors import StorageError
+from semsearch.files import flush_to_disk
 from semsearch.store import schema
 from semsearch.store.state import write_state
 
@@ -52,18 +52,8 @@ def create(folder: Path) -> None:
             leftover.unlink()
         _write_empty_database(folder / "draft.sqlite")
         (folder / "draft.sqlite").rename(folder / DATABASE)
-        sync_folder(folder)
-        sync_folder(folder.parent)
-
-
-def sync_folder(folder: Path) -> None:
-    """Make a new name in the folder survive a power cut. Windows has no such call."""
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        flush_to_disk(folder)
+        flush_to_disk(folder.parent)
 
 
 def _is_ours(path: Path) -> bool:

@@ -8,10 +8,11 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, Executable, FromClause, Table, bindparam, select
 
 from semsearch.records import Document, Hit, Vectors
-from semsearch.store.codec import Damaged, digest, unpack, verified
+from semsearch.store.codec import Damaged, digest, unpack, verified, verify
 from semsearch.store.protocol import Stored
 from semsearch.store.schema import PASSAGE_BITS, documents, passages
-from semsearch.store.sql import Keys, chunks, fetch, listed, listed_keys, listing
+from semsearch.store.sql import Keys, chunks, fetch, fetch_keys, joined, listed, listed_keys, listing
+from semsearch.vectors import unit
 
 BLOCK_ROWS = 4096
 
@@ -34,6 +35,7 @@ _HITS = (
 )
 _BY_IDS = documents.c.id.in_(bindparam("ids", expanding=True))
 _STORED = select(documents.c.id, documents.c.key, documents.c.text, documents.c.metadata).where(_BY_IDS)
+_ALL_KEYS = joined(documents.c.key)
 _KEYS = select(documents.c.key).where(_BY_IDS)
 _DOCUMENTS = select(documents.c.key, *DOCUMENT_COLUMNS).order_by(documents.c.key)
 _DOCUMENTS_AT = _DOCUMENTS.where(documents.c.key.in_(listed_keys))
@@ -60,6 +62,23 @@ def vectors_of(connection: Connection, document_keys: Keys, dimension: int) -> I
     with connection.execute(_VECTORS_OF, listing(document_keys)) as result:
         for rows in result.partitions(BLOCK_ROWS):
             yield _block(rows, dimension)
+
+
+def all_keys(connection: Connection) -> Keys:
+    return fetch_keys(connection, _ALL_KEYS)
+
+
+def document_vectors(
+    connection: Connection, keys: Keys, dimension: int
+) -> Iterator[tuple[list[str], list[str], Vectors]]:
+    for start in range(0, len(keys), BLOCK_ROWS):
+        block = _block(fetch(connection, _VECTORS_OF, listing(keys[start : start + BLOCK_ROWS])), dimension)
+        owners, firsts = np.unique(block.keys >> PASSAGE_BITS, return_index=True)
+        means = block.vectors if len(owners) == len(block.keys) else unit(np.add.reduceat(block.vectors, firsts))
+        stored = fetch(connection, _DOCUMENTS_AT, listing(owners))
+        for _, *columns in stored:
+            verify(*columns)
+        yield [row[1] for row in stored], [row[-1] for row in stored], means
 
 
 def vectors_for_texts(connection: Connection, table: Table, texts: Sequence[str], dimension: int) -> dict[str, Vectors]:

@@ -12,10 +12,11 @@ import numpy as np
 from sqlalchemy import Connection
 
 from semsearch.errors import StorageError
+from semsearch.files import flush_to_disk
 from semsearch.records import Vectors
 from semsearch.store import building
 from semsearch.store.database import Database, translated_errors
-from semsearch.store.folder import locked, sync_folder
+from semsearch.store.folder import locked
 from semsearch.store.rows import BLOCK_ROWS, Block, vectors_after, vectors_at
 from semsearch.store.schema import passages
 from semsearch.store.snapshot import Snapshot, is_intact
@@ -142,7 +143,7 @@ class _Builder(threading.Thread):
             record = replace(record, measured_rows=rows, margins=building.measure_margins(snapshot, sample))
         name = f"snapshot-{uuid.uuid4().hex}.faiss"
         checksum = snapshot.write(folder / name)
-        sync_folder(folder)
+        flush_to_disk(folder)
         return replace(record, name=name, checksum=checksum, last_key=state.last_key, rows=rows, written=state.written)
 
     def _until_cancelled(self, blocks: Iterable[Block]) -> Iterator[Block]:

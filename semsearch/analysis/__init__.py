@@ -1,0 +1,1 @@
+"""What a collection holds: its clusters and its duplicates."""

@@ -1,0 +1,33 @@
+"""An index's documents in memory, with one vector each."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from semsearch.filters import Filter
+from semsearch.records import Vectors
+from semsearch.store.protocol import Store
+
+
+class Collection(NamedTuple):
+    """A long document's vector is the mean of its passages'. One that the model cannot read is left out."""
+
+    ids: list[str]
+    texts: list[str]
+    vectors: Vectors
+
+
+def load_collection(store: Store, tree: Filter | None) -> Collection:
+    contents = store.contents()
+    ids: list[str] = []
+    texts: list[str] = []
+    vectors = np.empty((contents.documents, contents.dimension or 0), np.float32)  # unused rows take no memory
+    for own_ids, own_texts, block in store.document_vectors(tree):
+        if not ids and block.shape[1] != vectors.shape[1]:  # another writer came in between
+            vectors = np.empty((len(vectors), block.shape[1]), np.float32)
+        if len(ids) + len(block) > len(vectors):
+            vectors = np.concatenate([vectors[: len(ids)], block])
+        vectors[len(ids) : len(ids) + len(block)] = block
+        ids += own_ids
+        texts += own_texts
+    return Collection(ids, texts, vectors[: len(ids)])

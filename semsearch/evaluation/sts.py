@@ -1,0 +1,114 @@
+"""Semantic textual similarity: how well the closeness of two vectors follows people's scores."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from semsearch.encoding.encoder import Encoder
+from semsearch.errors import InputError
+from semsearch.evaluation.statistics import Numbers, interval, pearson, resamples, spearman
+from semsearch.models import refuse_unreadable
+from semsearch.passages import Meter
+from semsearch.reading.pairs import Columns, Dataset, Pair, read_pairs
+from semsearch.records import DEFAULT_MODEL, OnProgress, PathLike, Precision, Vectors
+
+SIMILARITIES: dict[str, Callable[[Numbers, Numbers], Numbers]] = {
+    "cosine": lambda u, v: (u * v).sum(axis=1) / np.sqrt((u * u).sum(axis=1) * (v * v).sum(axis=1)),
+    "manhattan": lambda u, v: -np.abs(u - v).sum(axis=1),
+    "euclidean": lambda u, v: -np.sqrt(np.square(u - v).sum(axis=1)),
+    "dot": lambda u, v: (u * v).sum(axis=1),
+}
+
+
+@dataclass(frozen=True)
+class Correlation:
+    """The intervals hold 95% of bootstrap resamples."""
+
+    pearson: float
+    spearman: float
+    pearson_interval: tuple[float, float]
+    spearman_interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class StsResult:
+    model: str
+    dataset: str
+    pairs: int
+    unscored: int
+    cosine: Correlation
+    manhattan: Correlation
+    euclidean: Correlation
+    dot: Correlation
+    gold: Numbers = field(repr=False, compare=False)
+    cosines: Numbers = field(repr=False, compare=False)
+
+
+def evaluate_sts(
+    paths: PathLike | Iterable[PathLike],
+    models: PathLike | Iterable[PathLike] = DEFAULT_MODEL,
+    *,
+    columns: Columns | None = None,
+    precision: Precision = "float32",
+    device: str = "auto",
+    progress: OnProgress | None = None,
+) -> list[StsResult]:
+    """One result for each model on each data set."""
+    datasets = [read_pairs(path, ["sts"], columns) for path in _several(paths)]
+    for dataset in datasets:
+        check_scores_vary(dataset)
+    encoders = [Encoder.load(model, precision=precision, device=device) for model in _several(models)]
+    meter = Meter(progress)
+    results: list[StsResult] = []
+    for encoder in encoders:
+        for dataset in datasets:
+            meter.begin_batch(2 * len(dataset.pairs), (len(results) + 1) / (len(encoders) * len(datasets)))
+            results.append(_evaluate(encoder, dataset, meter))
+    return results
+
+
+def check_scores_vary(dataset: Dataset) -> None:
+    if len({pair.value for pair in dataset.pairs}) < 2:
+        raise InputError(f'every pair in "{dataset.name}" has the same score; a correlation needs different ones')
+
+
+def pair_vectors(pairs: Sequence[Pair], encode: Callable[[list[str]], Vectors]) -> tuple[Numbers, Numbers]:
+    """The vectors of the first texts and of the second, with each distinct text encoded once."""
+    rows = {text: row for row, text in enumerate(dict.fromkeys(text for pair in pairs for text in pair[:2]))}
+    vectors = encode(list(rows)).astype(np.float64)
+    return vectors[[rows[pair.first] for pair in pairs]], vectors[[rows[pair.second] for pair in pairs]]
+
+
+def _evaluate(encoder: Encoder, dataset: Dataset, meter: Meter) -> StsResult:
+    def encode(texts: list[str]) -> Vectors:
+        refuse_unreadable(encoder, texts, dataset.name)
+        return encoder.encode(texts, normalize=False, progress=meter.counter(len(texts)))
+
+    left, right = pair_vectors(dataset.pairs, encode)
+    gold = np.array([pair.value for pair in dataset.pairs], np.float64)
+    predicted = {name: similarity(left, right) for name, similarity in SIMILARITIES.items()}
+    correlations: dict[str, Any] = {name: _correlation(values, gold) for name, values in predicted.items()}
+    return StsResult(
+        encoder.model.name,
+        dataset.name,
+        len(gold),
+        dataset.unscored,
+        **correlations,
+        gold=gold,
+        cosines=predicted["cosine"],
+    )
+
+
+def _correlation(predicted: Numbers, gold: Numbers) -> Correlation:
+    blocks = [[measure(predicted, gold, counts) for measure in (pearson, spearman)] for counts in resamples(len(gold))]
+    pearsons, spearmans = np.concatenate(blocks, axis=1)
+    return Correlation(
+        pearson(predicted, gold).item(), spearman(predicted, gold).item(), interval(pearsons), interval(spearmans)
+    )
+
+
+def _several(given: PathLike | Iterable[PathLike]) -> Iterable[PathLike]:
+    return [given] if isinstance(given, str | os.PathLike) else given

@@ -1,0 +1,148 @@
+"""Opens a file as bytes or as lines of text, gzipped or not, within the limits on its size."""
+
+import codecs
+import gzip
+import io
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import charset_normalizer
+
+from semsearch.errors import InputError
+from semsearch.validation import MAX_TEXT_CHARACTERS
+
+STANDARD_INPUT = "-"
+MAX_UNPACKED_BYTES = 256_000_000  # of a file that is read whole; lines and tables stream
+MAX_PACKING_RATIO = 500  # text packs to a third or so
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
+_HEAD_BYTES = 1 << 22
+_GZIP_MAGIC = b"\x1f\x8b"
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+
+
+class File:
+    """An open file. `bytes_read` tells how far the reading has come."""
+
+    def __init__(self, name: str, raw: IO[bytes], encoding: str | None) -> None:
+        self.name = "standard input" if name == STANDARD_INPUT else name
+        self._raw, self._encoding = _Counted(raw), encoding
+        start = io.BufferedReader(self._raw)
+        self._decoding: _Counted | None = None
+        self._unpacked: Any = gzip.GzipFile(fileobj=start) if start.peek(2).startswith(_GZIP_MAGIC) else start
+
+    @property
+    def bytes_read(self) -> int:
+        return round(self._raw.count * (self._decoding.share_passed_on if self._decoding else 1))
+
+    def whole(self) -> bytes:
+        content: bytes = self._unpacked.read(MAX_UNPACKED_BYTES + 1)
+        if len(content) > MAX_UNPACKED_BYTES:
+            raise too_large(self.name)
+        return content
+
+    def text(self, limit: int = MAX_TEXT_CHARACTERS) -> str:
+        """All of it, with every line ending as a line feed."""
+        text = self._decoded().read(limit + 1)
+        if len(text) > limit:
+            raise InputError(f'"{self.name}" has more than {limit:,} characters; split it')
+        if found := _NOT_TEXT.search(text):
+            raise self._not_text(found[0], text.count("\n", 0, found.start()) + 1)
+        return text.removeprefix("\ufeff")
+
+    def lines(self) -> Iterator[str]:
+        """Every line, with its line feed."""
+        stream, characters = self._decoded(), 0
+        for number, line in enumerate(iter(lambda: stream.readline(MAX_TEXT_CHARACTERS + 2), ""), 1):
+            characters += len(line)
+            if len(line) > MAX_TEXT_CHARACTERS + 1:
+                raise InputError(f"{self.place(number)} has more than {MAX_TEXT_CHARACTERS:,} characters; split it")
+            if characters > _HEAD_BYTES * 4 and characters > MAX_PACKING_RATIO * self._raw.count:
+                raise InputError(f'"{self.name}" unpacks to over {MAX_PACKING_RATIO} times its size; unpack it first')
+            if ("\0" in line or not line.isascii()) and (found := _NOT_TEXT.search(line)):
+                raise self._not_text(found[0], number)
+            yield line.removeprefix("\ufeff")
+
+    def filled_lines(self) -> Iterator[tuple[int, str]]:
+        """Each line that is not blank, trimmed, after its number."""
+        return ((number, trimmed) for number, line in enumerate(self.lines(), 1) if (trimmed := line.strip()))
+
+    def place(self, line: int) -> str:
+        return f"{self.name}, line {line}"
+
+    def _decoded(self) -> io.TextIOWrapper:
+        head = self._unpacked.read(_HEAD_BYTES)
+        self._encoding = self._encoding or _encoding_of(head)
+        self._decoding = _Counted(self._unpacked, head)
+        # Undecodable bytes are let through as far as their line, so that the message can name it.
+        return io.TextIOWrapper(io.BufferedReader(self._decoding), self._encoding, "surrogateescape")
+
+    def _not_text(self, character: str, line: int) -> InputError:
+        if character == "\0":
+            return InputError(f"{self.place(line)} holds a NUL, so this is not a text file; save it as UTF-8 text")
+        return InputError(
+            f"{self.place(line)} is not {self._encoding} (byte 0x{ord(character) & 0xFF:02X}); "
+            "name the file's encoding, as in --encoding windows-1251"
+        )
+
+
+@contextmanager
+def open_file(name: str, encoding: str | None = None) -> Iterator[File]:
+    check_encoding(encoding)
+    try:
+        with ExitStack() as stack:
+            raw = sys.stdin.buffer if name == STANDARD_INPUT else stack.enter_context(Path(name).open("rb"))
+            yield File(name, raw, encoding)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f'"{name}" is a damaged gzip file ({error}); get a whole copy') from error
+    except UnicodeError as error:
+        raise InputError(f'"{name}" cannot be decoded ({error}); name its encoding with --encoding') from error
+    except OSError as error:
+        raise InputError(f'cannot read "{name}": {error.strerror}; check the path and its permissions') from error
+
+
+def suffix_of(name: str) -> str:
+    return Path(name.lower().removesuffix(".gz")).suffix
+
+
+def too_large(name: str) -> InputError:
+    return InputError(f'"{name}" takes more than {MAX_UNPACKED_BYTES // 10**6} MB unpacked; split it')
+
+
+def check_encoding(encoding: str | None) -> None:
+    try:
+        "a".encode(codecs.lookup(encoding or "utf-8").name)
+    except LookupError:
+        raise InputError(f'unknown encoding "{encoding}"; give a name such as windows-1252') from None
+
+
+def _encoding_of(head: bytes) -> str:
+    if len(head) == _HEAD_BYTES:  # it must end between two characters
+        head = head[: next((end for end in range(len(head), 0, -4) if head[end - 1] < 128), 0)]
+    match = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    return codecs.lookup(match.encoding if match else "utf-8").name
+
+
+class _Counted(io.RawIOBase):
+    """A stream's bytes after some that were already taken from it. Closing this leaves the stream open."""
+
+    def __init__(self, stream: IO[bytes], taken: bytes = b"") -> None:
+        self._stream, self._taken = stream, io.BytesIO(taken)
+        self.count, self._taken_count = 0, len(taken)
+
+    @property
+    def share_passed_on(self) -> float:
+        return self.count / max(self.count, self._taken_count, 1)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        content = self._taken.read(len(buffer)) or self._stream.read(len(buffer))
+        buffer[: len(content)] = content
+        self.count += len(content)
+        return len(content)

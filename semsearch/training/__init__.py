@@ -1,0 +1,1 @@
+"""Fine-tuning. Only `settings` and `examples` import without torch."""

@@ -1,0 +1,137 @@
+"""A model as a torch module, from texts to vectors, with no work spent on padding."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from semsearch.encoding.architectures import ARCHITECTURES
+from semsearch.encoding.description import Description
+from semsearch.encoding.head import Dense
+from semsearch.encoding.reference import load_transformer
+from semsearch.encoding.tokens import Tokens
+from semsearch.encoding.weights import read_weights
+from semsearch.errors import ModelError
+from semsearch.records import Role, Vectors
+from semsearch.training.settings import POOLINGS
+
+_TEXTS_AT_ONCE = 64
+
+
+class Network(nn.Module):
+    def __init__(self, description: Description, device: str, half: torch.dtype | None) -> None:
+        """With `half`, the transformer's products run in that type. The weights stay in float32."""
+        super().__init__()
+        if len(description.head.pooling) > 1 or description.head.pooling[0] not in POOLINGS:
+            raise ModelError(f"the pooling {'+'.join(description.head.pooling)} cannot be trained; give --pooling")
+        self.description, self.tokens, self.device, self.half_type = description, Tokens(description), device, half
+        self.transformer = load_transformer(description)
+        if isinstance(pooler := getattr(self.transformer, "pooler", None), nn.Module):
+            pooler.requires_grad_(False)
+        self.dense = nn.Sequential(*map(_DenseLayer, description.head.dense))
+        architecture = ARCHITECTURES.get(description.config.get("model_type", ""))
+        packs = architecture and architecture.covers(description.config)
+        self._first_position = architecture.first_position(description.config) if architecture and packs else None
+        if device == "cpu":
+            for name, module in list(self.transformer.named_modules()):
+                if isinstance(module, nn.Dropout):
+                    self.transformer.set_submodule(name, _QuickDropout(module.p))
+        self.to(device)
+
+    def forward(self, *groups: tuple[Sequence[str], Role | None]) -> tuple[Tensor, ...]:
+        """The vectors of each group of texts, all from one pass."""
+        rows = [row for texts, role in groups for row in self.tokens.ids(texts, role)]
+        prompts = [0 if self.description.pools_prompt else self.tokens.prompt_length(role) for _, role in groups]
+        skips = [skip for skip, (texts, _) in zip(prompts, groups, strict=True) for _ in texts]
+        states, starts = self._states(rows)
+        spans = [(start + skip, start + len(row)) for start, skip, row in zip(starts, skips, rows, strict=True)]
+        vectors = self.dense(_pooled(states.float(), spans, self.description.head.pooling[0]))
+        return tuple(vectors.split([len(texts) for texts, _ in groups]))
+
+    @torch.no_grad()
+    def encode(self, texts: Sequence[str], role: Role | None = None) -> Vectors:
+        order = sorted(range(len(texts)), key=lambda row: len(texts[row]))
+        pieces = [order[start : start + _TEXTS_AT_ONCE] for start in range(0, len(order), _TEXTS_AT_ONCE)]
+        self.eval()
+        with self._autocast():  # one context, so that the weights are converted once
+            vectors = torch.cat([self(([texts[row] for row in piece], role))[0].cpu() for piece in pieces])
+        encoded: Vectors = vectors[torch.tensor(order).argsort()].float().numpy()
+        return encoded
+
+    def _states(self, rows: Sequence[Sequence[int]]) -> tuple[Tensor, list[int]]:
+        """Every token's state, and where each text starts among them.
+
+        Texts share a line of the batch, and a mask keeps them from attending to each other.
+        """
+        lengths = [len(row) for row in rows]
+        if self._first_position is None:
+            width, starts = max(lengths), [max(lengths) * number for number in range(len(rows))]
+        else:
+            width, starts = pack(lengths)
+        size = (max(starts) // width + 1) * width
+        ids, positions, owners = [0] * size, [0] * size, [-1] * size
+        for number, (start, row) in enumerate(zip(starts, rows, strict=True)):
+            own = slice(start, start + len(row))
+            ids[own], positions[own], owners[own] = row, range(len(row)), [number] * len(row)
+        tokens, places, texts = torch.tensor([ids, positions, owners], device=self.device).view(3, -1, width)
+        inputs = {"input_ids": tokens, "attention_mask": texts >= 0}
+        if self._first_position is not None:
+            apart = texts[:, None, :, None] != texts[:, None, None, :]
+            inputs |= {"attention_mask": apart * -1e4, "position_ids": places + self._first_position}
+            if "token_type_ids" in self.transformer.forward.__code__.co_varnames:
+                inputs["token_type_ids"] = torch.zeros_like(tokens)
+        with self._autocast():
+            return self.transformer(**inputs).last_hidden_state.flatten(0, 1), starts
+
+    def _autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.partition(":")[0], self.half_type, enabled=self.half_type is not None)
+
+
+def pack(lengths: Sequence[int]) -> tuple[int, list[int]]:
+    """A width for the lines, and each text's start in them, with as little empty room as a few tries find."""
+
+    def first_fit(width: int) -> tuple[int, list[int]]:
+        filled: list[int] = []
+        starts = [0] * len(lengths)
+        for text in longest_first:
+            line = next((line for line, used in enumerate(filled) if used + lengths[text] <= width), len(filled))
+            if line == len(filled):
+                filled.append(0)
+            starts[text] = line * width + filled[line]
+            filled[line] += lengths[text]
+        return width, starts
+
+    longest_first = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
+    tries = map(first_fit, range(max(lengths), max(lengths) + 8))
+    return min(tries, key=lambda tried: (max(tried[1]) // tried[0] + 1) * tried[0])
+
+
+def _pooled(states: Tensor, spans: Sequence[tuple[int, int]], mode: str) -> Tensor:
+    starts, ends = torch.tensor(spans, device=states.device).T
+    if mode == "cls":
+        return states[starts]
+    rows = torch.tensor([row for span in spans for row in range(*span)], device=states.device)
+    return torch.segment_reduce(states.index_select(0, rows), mode, lengths=ends - starts)
+
+
+class _QuickDropout(nn.Dropout):
+    """On a CPU, drawing a number for each value takes a tenth of a step. This gets four from each draw."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not (self.training and 0 < self.p < 1):
+            return super().forward(values)
+        draws = torch.empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
+        kept = draws[: values.numel()].view(values.shape) >= round(self.p * 2**16) - 2**15
+        return (values * kept).mul_(1 / (1 - self.p))
+
+
+class _DenseLayer(nn.Module):
+    def __init__(self, layer: Dense) -> None:
+        super().__init__()
+        weights = read_weights([layer.file])
+        self.linear = nn.Linear(*weights["linear.weight"].shape[::-1], bias="linear.bias" in weights)
+        self.activation = getattr(nn, layer.activation)()
+        self.load_state_dict({name: torch.tensor(weight) for name, weight in weights.items()})
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return self.activation(self.linear(vectors))

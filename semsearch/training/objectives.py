@@ -1,0 +1,91 @@
+"""The losses, each from a batch of pairs to one number."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from semsearch.reading.pairs import NLI_LABELS, Pair, PairKind
+from semsearch.records import Role
+from semsearch.training.network import Network
+from semsearch.training.settings import Settings
+
+_SHARPNESS = 20  # turns cosines into logits
+_PARTS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "u": lambda u, v: u,
+    "v": lambda u, v: v,
+    "|u-v|": lambda u, v: (u - v).abs(),
+    "u*v": lambda u, v: u * v,
+}
+
+
+class Objective(nn.Module):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def _sides(self, batch: Sequence[Pair]) -> tuple[Tensor, Tensor, Tensor]:
+        u, v = self.network(([pair.first for pair in batch], None), ([pair.second for pair in batch], None))
+        return u, v, torch.tensor([pair.value for pair in batch], dtype=u.dtype, device=u.device)
+
+
+class Softmax(Objective):
+    """Sentence-BERT's classifier (Reimers and Gurevych 2019). Only the encoder under it is kept."""
+
+    def __init__(self, network: Network, concatenation: str) -> None:
+        super().__init__(network)
+        self._parts = [_PARTS[name] for name in concatenation.split(",")]
+        width = len(self._parts) * network.description.head.dimension(network.description.width)
+        self.classifier = nn.Linear(width, len(NLI_LABELS)).to(network.device)
+
+    def forward(self, batch: Sequence[Pair]) -> Tensor:
+        u, v, labels = self._sides(batch)
+        features = torch.cat([part(u, v) for part in self._parts], dim=1)
+        return functional.cross_entropy(self.classifier(features), labels.long())
+
+
+class Cosine(Objective):
+    def forward(self, batch: Sequence[Pair]) -> Tensor:
+        u, v, scores = self._sides(batch)
+        return functional.mse_loss(functional.cosine_similarity(u, v), scores)
+
+
+class CoSent(Objective):
+    """Every pair's cosine should exceed those of the pairs that score lower."""
+
+    def forward(self, batch: Sequence[Pair]) -> Tensor:
+        u, v, scores = self._sides(batch)
+        logits = _SHARPNESS * functional.cosine_similarity(u, v)
+        excess = (logits[:, None] - logits[None, :])[scores[:, None] < scores[None, :]]
+        return torch.logsumexp(functional.pad(excess, (1, 0)), dim=0)
+
+
+class Ranking(Objective):
+    """Each first text must pick its second among all in the batch, bar those that are right for it too."""
+
+    def __init__(self, network: Network, examples: Sequence[Pair], roles: tuple[Role | None, Role | None]) -> None:
+        super().__init__(network)
+        self._roles = roles
+        self._answers: dict[str, set[str]] = defaultdict(set)
+        for pair in examples:
+            self._answers[pair.first] |= {pair.first, pair.second}
+
+    def forward(self, batch: Sequence[Pair]) -> Tensor:
+        offered = [*(pair.second for pair in batch), *(pair.negative for pair in batch if pair.negative)]
+        candidates = list(dict.fromkeys(offered))
+        firsts, seconds = self.network(([pair.first for pair in batch], self._roles[0]), (candidates, self._roles[1]))
+        logits = _SHARPNESS * functional.normalize(firsts) @ functional.normalize(seconds).T
+        also_right = [[text != p.second and text in self._answers[p.first] for text in candidates] for p in batch]
+        logits = logits.masked_fill(torch.tensor(also_right, device=logits.device), -torch.inf)
+        targets = torch.tensor([candidates.index(pair.second) for pair in batch], device=logits.device)
+        return functional.cross_entropy(logits, targets)
+
+
+def objective_for(task: PairKind, settings: Settings, network: Network, examples: Sequence[Pair]) -> Objective:
+    if settings.loss == "ranking":
+        return Ranking(network, examples, ("query", "passage") if task == "pairs" else (None, None))
+    if settings.loss == "softmax":
+        return Softmax(network, settings.concatenation)
+    return Cosine(network) if settings.loss == "cosine" else CoSent(network)

@@ -1,0 +1,103 @@
+"""One training run, from files to a model folder."""
+
+import hashlib
+import os
+import random
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from semsearch.encoding.description import Description, describe
+from semsearch.encoding.encoder import Encoder
+from semsearch.encoding.hub import locate
+from semsearch.errors import InputError, ModelError, require_torch
+from semsearch.evaluation.sts import check_scores_vary
+from semsearch.models import refuse_unreadable
+from semsearch.reading.pairs import Columns, Dataset, PairKind, read_pairs
+from semsearch.records import DEFAULT_MODEL, OnProgress, PathLike
+from semsearch.training.examples import examples_for, hold_out
+from semsearch.training.settings import OnEvaluation, Settings, Trained
+from semsearch.validation import check_options
+
+_DEV_KINDS: dict[PairKind, list[PairKind]] = {"nli": ["sts", "nli"], "sts": ["sts"], "pairs": ["sts", "pairs"]}
+
+
+def train(
+    task: PairKind,
+    data: PathLike | Dataset,
+    output: PathLike,
+    *,
+    base: PathLike = DEFAULT_MODEL,
+    dev: PathLike | Dataset | None = None,
+    settings: Settings | None = None,
+    columns: Columns | None = None,
+    device: str = "auto",
+    overwrite: bool = False,
+    progress: OnProgress | None = None,
+    on_evaluation: OnEvaluation | None = None,
+) -> Trained:
+    """Fine-tune `base`, and save the checkpoint that does best on dev. The same call resumes a killed run."""
+    settings = (settings or Settings()).completed(task)
+    check_options("auto", device)
+    require_torch("training was asked for")
+    import torch
+
+    from semsearch.encoding.reference import has_device, require_device
+    from semsearch.training.loop import Loop
+    from semsearch.training.network import Network
+    from semsearch.training.objectives import objective_for
+    from semsearch.training.optimizer import half_type
+    from semsearch.training.workspace import check_output, open_workspace
+
+    folder = Path(output).expanduser().resolve()
+    check_output(folder, overwrite)
+    device = require_device(("cuda" if has_device("cuda") else "cpu") if device == "auto" else device)
+    dataset, dev_set = _read(task, data, dev, settings, columns)
+    examples = examples_for(dataset, settings.loss, settings.seed)
+    description = _adjusted(describe(locate(os.fspath(base))), settings)
+    encoder = Encoder(description, "float32", "cpu")
+    refuse_unreadable(encoder, [text for pair in examples[:1000] for text in pair[:2]], dataset.name)
+    job = repr((task, settings, encoder.model.fingerprint, examples, dev_set and dev_set.pairs))
+
+    gpus = [torch.device(device)] if device.startswith("cuda") else []
+    with (
+        open_workspace(folder, hashlib.sha256(job.encode()).hexdigest(), overwrite=overwrite) as workspace,
+        torch.random.fork_rng(gpus),
+    ):
+        torch.manual_seed(settings.seed)
+        network = Network(description, device, half_type(device, settings.precision))
+        loop = Loop(objective_for(task, settings, network, examples), examples, dev_set, settings, workspace)
+        try:
+            step = loop.run(progress, on_evaluation)
+        except torch.OutOfMemoryError as error:
+            raise ModelError(f'the device "{device}" ran out of memory; lower the batch size or the length') from error
+        record = {"task": task, "base": Path(encoder.model.name).name, "settings": asdict(settings), "step": step}
+        workspace.publish(step, record | {"dev": [entry._asdict() for entry in loop.history]}, overwrite=overwrite)
+    base_result = loop.history[0] if loop.history else None
+    return Trained(os.fspath(output), len(examples), loop.steps, loop.resumed_at, base_result, loop.best)
+
+
+def _read(
+    task: PairKind,
+    data: PathLike | Dataset,
+    dev: PathLike | Dataset | None,
+    settings: Settings,
+    columns: Columns | None,
+) -> tuple[Dataset, Dataset | None]:
+    dataset = data if isinstance(data, Dataset) else read_pairs(data, [task], columns)
+    if task != "pairs":
+        check_scores_vary(dataset)
+    if settings.limit and settings.limit < len(dataset.pairs):
+        dataset = dataset._replace(pairs=random.Random(settings.seed).sample(dataset.pairs, settings.limit))
+    if dev is None:
+        return hold_out(dataset, settings.seed)
+    dev_set = dev if isinstance(dev, Dataset) else read_pairs(dev, _DEV_KINDS[task], columns, lenient=True)
+    if dev_set.kind != "pairs":
+        check_scores_vary(dev_set)
+    return dataset, dev_set
+
+
+def _adjusted(description: Description, settings: Settings) -> Description:
+    if (settings.max_length or 0) > description.max_length:
+        raise InputError(f"the length is {settings.max_length}, but the base reads {description.max_length} tokens")
+    head = replace(description.head, pooling=(settings.pooling,)) if settings.pooling else description.head
+    return replace(description, head=head, max_length=settings.max_length or description.max_length)

@@ -6,12 +6,23 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from semsearch.encoding.encoder import Encoder
     from semsearch.errors import SemsearchError
+    from semsearch.evaluation.retrieval import evaluate_index, evaluate_retrieval
     from semsearch.evaluation.sts import evaluate_sts
     from semsearch.index import Index
     from semsearch.records import Document, Hit
     from semsearch.training.run import train
 
-__all__ = ["Document", "Encoder", "Hit", "Index", "SemsearchError", "evaluate_sts", "train"]
+__all__ = [
+    "Document",
+    "Encoder",
+    "Hit",
+    "Index",
+    "SemsearchError",
+    "evaluate_index",
+    "evaluate_retrieval",
+    "evaluate_sts",
+    "train",
+]
 
 _HOMES = {
     "Document": "records",
@@ -19,6 +30,8 @@ _HOMES = {
     "Hit": "records",
     "Index": "index",
     "SemsearchError": "errors",
+    "evaluate_index": "evaluation.retrieval",
+    "evaluate_retrieval": "evaluation.retrieval",
     "evaluate_sts": "evaluation.sts",
     "train": "training.run",
 }

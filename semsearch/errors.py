@@ -1,6 +1,12 @@
 """Every expected failure. A message gives the bad value and the fix."""
 
+from __future__ import annotations
+
 from importlib.util import find_spec
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from semsearch.records import Report
 
 
 class SemsearchError(Exception):
@@ -9,6 +15,17 @@ class SemsearchError(Exception):
 
 class InputError(SemsearchError, ValueError):
     """A text, file, vector, filter or option cannot be used as given."""
+
+
+class UnreadFilesError(InputError):
+    """A sync did all that it could, but some files could not be read. `report` says what it did."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self.report = report
+
+    def __str__(self) -> str:
+        return "\n".join(self.report.failures)
 
 
 class NotFoundError(SemsearchError, LookupError):
@@ -30,7 +47,7 @@ def no_document(*ids: str) -> NotFoundError:
 
 def require_extra(extra: str, reason: str, *modules: str) -> None:
     if not all(map(find_spec, modules)):
-        raise SemsearchError(
+        raise InputError(
             f'{reason}, which needs the {extra} extra; in the semsearch checkout, run: pip install ".[{extra}]"'
         )
 

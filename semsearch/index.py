@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Self
+from typing import Self, Unpack
 
 from numpy.typing import ArrayLike
 
@@ -18,13 +17,15 @@ from semsearch.filters import Where, parse_filter
 from semsearch.ingest import Ingest
 from semsearch.models import ModelChoice, Models
 from semsearch.passages import reindex
-from semsearch.reading.json_lines import format_record
-from semsearch.reading.sources import find_sources
+from semsearch.planning import plan_sync
+from semsearch.reading.rows import format_row
+from semsearch.reading.sources import Kind
 from semsearch.records import Document, Hit, Info, OnProgress, PathLike, Precision, Report
-from semsearch.retrieval import Query, Request
+from semsearch.retrieval import Query, Request, SearchOptions
 from semsearch.store.local import LocalStore
-from semsearch.store.protocol import Store
-from semsearch.validation import check_options, checked_id
+from semsearch.store.protocol import KnownSource, Store
+from semsearch.syncing import sync
+from semsearch.validation import check_options, checked_id, several
 
 _BULK_DELETE = 1000
 
@@ -72,49 +73,37 @@ class Index:
         return Ingest(self._store, self._models, progress).add(listed, vectors)
 
     def sync(
-        self, paths: PathLike | Iterable[PathLike], *, encoding: str | None = None, progress: OnProgress | None = None
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        text: str | Iterable[str] = (),
+        id: str | None = None,
+        read_as: Kind | None = None,
+        encoding: str | None = None,
+        include: str | Iterable[str] = (),
+        exclude: str | Iterable[str] = (),
+        prune: bool = False,
+        progress: OnProgress | None = None,
     ) -> Report:
-        """Make the index match these files: text with one document a line, or JSON Lines."""
-        sources = find_sources([paths] if isinstance(paths, str | os.PathLike) else paths, encoding)
-        return Ingest(self._store, self._models, progress).sync(sources)
+        """Make the index match these files and folders. `text` and `id` name a table's columns."""
+        plan = plan_sync(paths, self.sources, text, id, read_as, encoding, include, exclude, prune)
+        return sync(self._store, Ingest(self._store, self._models, progress), plan, prune=prune)
 
-    def search(
-        self,
-        query: Query,
-        k: int = 5,
-        *,
-        where: Where | None = None,
-        min_score: float | None = None,
-        exact: bool = False,
-    ) -> list[Hit]:
-        """The k documents nearest to a text or a vector, best first."""
-        return self.search_many([query], k, where=where, min_score=min_score, exact=exact)[0]
+    def sources(self, path: str) -> dict[str, KnownSource]:
+        """The files at or under an absolute path that documents came from."""
+        return self._store.sources(path)
 
-    def search_many(
-        self,
-        queries: Iterable[Query],
-        k: int = 5,
-        *,
-        where: Where | None = None,
-        min_score: float | None = None,
-        exact: bool = False,
-    ) -> list[list[Hit]]:
+    def search(self, query: Query, k: int = 5, **options: Unpack[SearchOptions]) -> list[Hit]:
+        """The k best documents for a text or a vector, each by its best passage."""
+        return self.search_many([query], k, **options)[0]
+
+    def search_many(self, queries: Iterable[Query], k: int = 5, **options: Unpack[SearchOptions]) -> list[list[Hit]]:
         """The hits for each query, with the work batched."""
-        request = Request(k, parse_filter(where), min_score, exact)
-        return retrieval.search(self._store, self._models, [queries] if isinstance(queries, str) else queries, request)
+        return retrieval.search(self._store, self._models, several(queries), Request.of(k, **options))
 
-    def search_like(
-        self,
-        id: str,
-        k: int = 5,
-        *,
-        where: Where | None = None,
-        min_score: float | None = None,
-        exact: bool = False,
-    ) -> list[Hit]:
+    def search_like(self, id: str, k: int = 5, **options: Unpack[SearchOptions]) -> list[Hit]:
         """A stored document's neighbours, without the document itself."""
-        request = Request(k, parse_filter(where), min_score, exact)
-        return retrieval.search_like(self._store, self._models, checked_id(id), request)
+        return retrieval.search_like(self._store, self._models, checked_id(id), Request.of(k, **options))
 
     def cluster(self, k: int | None = None, *, where: Where | None = None, seed: int = 0) -> list[Cluster]:
         """The documents in k groups by topic, largest first. Without k, the best fit up to 20."""
@@ -146,14 +135,14 @@ class Index:
         """Lines of JSON that `sync` reads back. Vectors are included where no model could make them again."""
         with_vectors = self._store.contents().model is None
         found = self._store.documents(parse_filter(where), 0, None, with_vectors=with_vectors)
-        return (format_record(document, None if vectors is None else vectors[0]) for document, vectors in found)
+        return (format_row(document, None if vectors is None else vectors[0]) for document, vectors in found)
 
     def delete(self, ids: Iterable[str] | None = None, *, where: Where | None = None) -> int:
         """Delete the documents with these ids, those that match, or those that do both, and count them."""
         tree = parse_filter(where)
         if ids is None and tree is None:
             raise InputError("nothing says what to delete; give ids or a filter")
-        listed = None if ids is None else [checked_id(id) for id in ([ids] if isinstance(ids, str) else ids)]
+        listed = None if ids is None else [checked_id(id) for id in several(ids)]
         count = self._store.delete(listed, tree)
         self._store.settle(wait=count >= _BULK_DELETE)
         return count

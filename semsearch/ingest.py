@@ -1,7 +1,7 @@
 """The write path: documents, in batches, to one commit each. What is already stored is not encoded again."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence, Sized
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Sized
 from itertools import chain, repeat
 from typing import Any, NamedTuple
 
@@ -11,9 +11,8 @@ from numpy.typing import ArrayLike
 from semsearch.errors import InputError
 from semsearch.models import Models, cannot_read, is_unreadable
 from semsearch.passages import Meter, encode_passages, split_documents
-from semsearch.reading.sources import Source
 from semsearch.records import BULK_TEXTS, Document, Model, OnProgress, Report, Span
-from semsearch.store.protocol import FinishedSource, Overtaken, Passages, Store, Stored
+from semsearch.store.protocol import Overtaken, Passages, Store, Stored
 from semsearch.validation import Row, checked_row
 from semsearch.vectors import as_matrix, peak_scaled, unit
 
@@ -35,6 +34,7 @@ class Item(NamedTuple):
     row: Row
     vector: Any
     share: float | None  # of the job, once this item is done
+    origin: str | None  # the file or folder that was given
 
 
 class Ingest:
@@ -43,52 +43,40 @@ class Ingest:
     def __init__(self, store: Store, models: Models, on_progress: OnProgress | None) -> None:
         self._store, self._models = store, models
         self._meter = Meter(on_progress)
-        self._report = Report()
-        self._keys: dict[str | None, set[int]] = defaultdict(set)  # written so far, by source
+        self.report = Report()
+        self.keys: dict[str | None, set[int]] = defaultdict(set)  # written so far, by source
         self._seen: set[int] = set()
+        self._readable = Counter[str | None]()  # documents so far, by origin
+        self._changing: Collection[str] = ()
 
     def add(self, documents: Iterable[str | Document], vectors: ArrayLike | None) -> Report:
-        self._write(_added_items(documents, vectors, self._store), ADD_BATCH)
-        return self._finish()
-
-    def sync(self, sources: Sequence[Source]) -> Report:
-        changed = []
-        for source in sources:
-            path, signature = source.path, source.signature
-            if path and signature and (count := self._store.unchanged_source(path, source.options, signature)):
-                self._report.unchanged += count
-            else:
-                changed.append(source)
-        self._write(_file_items(changed), FILE_BATCH)
-        # A file that is suddenly empty is more often an accident than a wish to delete all that it held.
-        self._report.empty_sources = [source.name for source in changed if source.path not in self._keys]
-        if finished := [
-            FinishedSource(source.path, source.options, source.signature, self._keys[source.path])
-            for source in changed
-            if source.path and source.path in self._keys
-        ]:
-            self._report.removed = self._store.finish_sources(finished)
-        return self._finish(always_wait=True)
-
-    def _finish(self, *, always_wait: bool = False) -> Report:
-        report = self._report
-        self._store.settle(
-            wait=always_wait or max(report.added + report.updated, report.encoded) >= _WAITS_FOR_SNAPSHOT
-        )
+        self.write(_added_items(documents, vectors, self._store), ADD_BATCH)
+        report = self.report
+        self._store.settle(wait=max(report.added + report.updated, report.encoded) >= _WAITS_FOR_SNAPSHOT)
         return report
 
-    def _write(self, items: Iterator[Item], size: BatchSize) -> None:
+    def write(
+        self,
+        items: Iterator[Item],
+        size: BatchSize,
+        *,
+        changing: Collection[str] = (),
+        unchanged: Mapping[str, int] = {},
+    ) -> None:
+        """`changing` are the sources that this job reads or removes; `unchanged` counts what it skips, by origin."""
+        self._changing = changing
+        self._readable.update(unchanged)
         ahead = next(_batches(items, BatchSize(BULK_TEXTS, _BULK_CHARACTERS), by_kind=False), [])
         bulk = len(ahead) >= BULK_TEXTS or sum(len(item.row.text) for item in ahead) >= _BULK_CHARACTERS
         for batch in _batches(chain(ahead, items), size):
             self._meter.begin_batch(len(batch), batch[-1].share)
             while True:
-                reported = len(self._report.unreadable)
+                reported = len(self.report.unreadable)
                 try:
                     self._commit(batch, bulk)
                     break
                 except Overtaken:
-                    del self._report.unreadable[reported:]
+                    del self.report.unreadable[reported:]
             self._meter.through_batch(1)
 
     def _commit(self, batch: Sequence[Item], bulk: bool) -> None:
@@ -98,47 +86,47 @@ class Ingest:
         for id in earlier:
             self._check_repeat(first[id].row, stored[id])
         if batch[0].vector is None:
-            texts = {
-                id: item.row.text for id, item in first.items() if id not in stored or stored[id].text != item.row.text
-            }
-            passages = self._encode(texts, first, bulk)
+            rows = {id: item.row for id, item in first.items() if id not in stored or stored[id].text != item.row.text}
+            passages = self._encode(rows, first, bulk)
         else:
             passages = _ready([item for id, item in first.items() if id not in earlier])
-        written = self._store.put([item.row for item in batch], passages)
+        written = self._store.put([item.row for item in batch], passages, self._changing)
 
         for item in batch:
-            self._keys[item.row.source].add(written.keys[item.row.id])
+            self.keys[item.row.source].add(written.keys[item.row.id])
         self._seen.update(written.keys.values())
-        report = self._report
+        report = self.report
         report.added += written.added
         report.updated += written.updated
         report.repeated += len(batch) - len(first) + len(earlier)
         report.unchanged += len(first) - len(earlier) - written.added - written.updated
 
-    def _encode(self, texts: dict[str, str], batch: dict[str, Item], bulk: bool) -> Passages:
-        if not texts:
+    def _encode(self, rows: dict[str, Row], batch: dict[str, Item], bulk: bool) -> Passages:
+        if not rows:
+            self._readable.update(item.origin for item in batch.values())
             return _ready([])
         encoder = self._models.encoder(self._store.contents(), "passage")
-        spans = split_documents(encoder, texts)
+        spans = split_documents(encoder, rows)
         self._refuse_unreadable(spans, batch, encoder.model)
-        return encode_passages(self._store, encoder, texts, spans, bulk=bulk, meter=self._meter, report=self._report)
+        return encode_passages(self._store, encoder, rows, spans, bulk=bulk, meter=self._meter, report=self.report)
 
     def _refuse_unreadable(self, spans: dict[str, list[Span]], batch: dict[str, Item], model: Model) -> None:
-        """A stray unreadable document is reported. Where a source starts with mostly such, the model is wrong."""
+        """A stray unreadable document is reported. Where most of a given path's are such, the model is wrong."""
         unreadable = defaultdict(list)
-        for id, own in spans.items():
-            row = batch[id].row
-            if is_unreadable(own) and row.text.strip():
-                unreadable[row.source].append(row.text)
-        sizes = Counter(item.row.source for item in batch.values()) if unreadable else Counter()
-        for source, texts in unreadable.items():
-            if source not in self._keys and 2 * len(texts) > sizes[source]:
-                where = f' from "{source}"' if source else ""
-                raise cannot_read(model, f'{len(texts):,} of {sizes[source]:,} texts{where}, such as "{texts[0]:.40}"')
+        for id, item in batch.items():
+            if id in spans and is_unreadable(spans[id]):
+                unreadable[item.origin].append(item.row.text)
+            else:
+                self._readable[item.origin] += 1
+        for origin, texts in unreadable.items():
+            if len(texts) > self._readable[origin]:
+                share = f"{len(texts):,} of {len(texts) + self._readable[origin]:,} texts"
+                where = f' from "{origin}"' if origin else ""
+                raise cannot_read(model, f'{share}{where}, such as "{texts[0]:.40}"')
 
     def _check_repeat(self, row: Row, old: Stored) -> None:
         if (old.text, old.metadata_json) != (row.text, row.metadata_json):
-            first_source = next(source for source, keys in self._keys.items() if old.key in keys)
+            first_source = next(source for source, keys in self.keys.items() if old.key in keys)
             raise _conflict(row, first_source, "content")
 
 
@@ -153,31 +141,20 @@ def _added_items(documents: Iterable[str | Document], vectors: ArrayLike | None,
         if matrix is not None and vector is None:
             raise InputError(f"there are more documents than the {len(matrix):,} vectors; give one for each")
         try:
-            yield _item(document, vector, None, total and (number + 1) / total)
+            yield checked_item(document, vector, total and (number + 1) / total)
         except InputError as error:
             raise InputError(f"document {number}: {error}") from None
     if next(remaining, None) is not None:
         raise InputError("there are more vectors than documents; give one for each")
 
 
-def _file_items(sources: Sequence[Source]) -> Iterator[Item]:
-    total = sum(source.size or 0 for source in sources) if all(source.path for source in sources) else 0
-    done = 0
-    for source in sources:
-        for document, values, line, bytes_read in source.records():
-            try:
-                vector = None if values is None else as_matrix([values], None)[0]
-                yield _item(document, vector, source.path, min(1, (done + bytes_read) / total) if total else None)
-            except InputError as error:
-                raise InputError(f"{source.place(line)}: {error}") from None
-        done += source.size or 0
-
-
-def _item(document: str | Document, vector: Any, source: str | None, share: float | None) -> Item:
+def checked_item(
+    document: str | Document, vector: Any, share: float | None, source: str | None = None, origin: str | None = None
+) -> Item:
     row = checked_row(document, source)
     if vector is None and not row.text.strip() and (isinstance(document, str) or document.id is None):
         raise InputError("its text is empty; leave it out")
-    return Item(row, vector, share)
+    return Item(row, vector, share, origin)
 
 
 def _batches(items: Iterator[Item], size: BatchSize, *, by_kind: bool = True) -> Iterator[list[Item]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
 from semsearch.errors import ModelError
@@ -12,6 +13,7 @@ from semsearch.store.protocol import Contents, Store
 
 if TYPE_CHECKING:
     from semsearch.encoding.encoder import TextEncoder
+    from semsearch.encoding.reranker import Reranker
 
 ModelChoice: TypeAlias = "str | os.PathLike[str] | TextEncoder"
 
@@ -59,6 +61,12 @@ class Models:
             encoder = self._loaded.get((model, precision)) or self._remembered(model, precision)
         _check_match(encoder.model, contents)
         return encoder
+
+    @cached_property
+    def reranker(self) -> Reranker:
+        from semsearch.encoding.reranker import Reranker
+
+        return Reranker()
 
     def _remembered(self, model: Model, precision: Precision) -> TextEncoder:
         try:

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from semsearch.models import cannot_read, is_unreadable
-from semsearch.records import BULK_TEXTS, OnProgress, Progress, Report, Span
+from semsearch.records import BULK_TEXTS, Document, OnProgress, Progress, Report, Span
 from semsearch.store.protocol import Passages, Store
+from semsearch.structure import format_of, sections
+from semsearch.validation import Row
 from semsearch.vectors import as_matrix
 
 if TYPE_CHECKING:
@@ -41,14 +43,24 @@ class Meter:
         return count
 
 
-def split_documents(encoder: TextEncoder, texts: Mapping[str, str]) -> dict[str, list[Span]]:
-    return dict(zip(texts, encoder.split(list(texts.values())), strict=True))
+def split_documents(encoder: TextEncoder, documents: Mapping[str, Row | Document]) -> dict[str, list[Span]]:
+    """Each document's passages. Those of a file lie within its sections."""
+    parts = [
+        (id, *section)
+        for id, document in documents.items()
+        for section in sections(document.text, format_of(document.metadata))
+    ]
+    spans: dict[str, list[Span]] = {id: [] for id in documents}
+    pieces = encoder.split([documents[id].text[start:end] for id, start, end, _ in parts])
+    for (id, start, _, heading), own in zip(parts, pieces, strict=True):
+        spans[id] += [Span(start + span.start, start + span.end, span.readable, heading) for span in own]
+    return spans
 
 
 def encode_passages(
     store: Store,
     encoder: TextEncoder,
-    texts: Mapping[str, str],
+    documents: Mapping[str, Row | Document],
     spans: Mapping[str, Sequence[Span]],
     *,
     bulk: bool,
@@ -56,30 +68,29 @@ def encode_passages(
     report: Report,
 ) -> Passages:
     """Unreadable passages get no vector: they would all get the same one, and match each other."""
-    readable: dict[str, Sequence[Span]] = {id: [span for span in spans[id] if span.readable] for id in texts}
-    pieces = [texts[id][start:end] for id, own in readable.items() for start, end, _ in own]
+    pieces = [documents[id].text[span.start : span.end] for id, own in spans.items() for span in own if span.readable]
     vectors = store.known_vectors(pieces, encoder.model)
     if new := [piece for piece in dict.fromkeys(pieces) if piece not in vectors]:
         encoded = encoder.encode(new, role="passage", bulk=bulk, progress=meter.counter(len(new)))
         vectors |= zip(new, as_matrix(encoded, encoder.model.dimension), strict=True)
     report.encoded += len(new)
-    report.unreadable += [id for id, own in readable.items() if not own or len(own) < len(spans[id])]
+    report.unreadable += [id for id, own in spans.items() if not all(span.readable for span in own)]
     matrix = np.array([vectors[piece] for piece in pieces], np.float32).reshape(-1, encoder.model.dimension)
-    return Passages(readable, matrix, encoder.model)
+    return Passages(spans, matrix, encoder.model)
 
 
 def reindex(store: Store, encoder: TextEncoder, on_progress: OnProgress | None) -> Report:
     report, meter = Report(), Meter(on_progress)
     bulk = store.info().passages >= BULK_TEXTS
 
-    def passages_for(texts: dict[str, str], share: float) -> Passages:
-        meter.begin_batch(len(texts), share)
-        spans = split_documents(encoder, texts)
-        unreadable = [id for id in texts if is_unreadable(spans[id])]
-        if not report.updated and 2 * len(unreadable) > max(len(texts), min(store.contents().documents, 100)):
-            raise cannot_read(encoder.model, f'most documents, such as "{texts[unreadable[0]]:.40}"')
-        report.updated += len(texts)
-        return encode_passages(store, encoder, texts, spans, bulk=bulk, meter=meter, report=report)
+    def passages_for(documents: dict[str, Document], share: float) -> Passages:
+        meter.begin_batch(len(documents), share)
+        spans = split_documents(encoder, documents)
+        unreadable = [id for id in documents if is_unreadable(spans[id])]
+        if not report.updated and 2 * len(unreadable) > max(len(documents), min(store.contents().documents, 100)):
+            raise cannot_read(encoder.model, f'most documents, such as "{documents[unreadable[0]].text:.40}"')
+        report.updated += len(documents)
+        return encode_passages(store, encoder, documents, spans, bulk=bulk, meter=meter, report=report)
 
     store.reindex(encoder.model, passages_for)
     return report

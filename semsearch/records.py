@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 PathLike: TypeAlias = str | os.PathLike[str]
 Vectors: TypeAlias = NDArray[np.float32]
 Precision: TypeAlias = Literal["auto", "float32", "int8"]
+Mode: TypeAlias = Literal["dense", "keyword", "hybrid"]
 Role: TypeAlias = Literal["query", "passage"]
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -29,7 +30,10 @@ class Document:
 
 @dataclass(frozen=True, slots=True)
 class Hit:
-    """A document's best passage: `text` is the document's text from `start` to `end`."""
+    """A passage found: `text` is its document's from `start` to `end`.
+
+    `score` is the cosine, and `rank_score` the value that the hits were ranked by. The last four place it in a file.
+    """
 
     id: str
     text: str
@@ -37,6 +41,11 @@ class Hit:
     metadata: Mapping[str, Any]
     start: int
     end: int
+    rank_score: float
+    heading: str | None = None
+    path: str | None = None
+    lines: tuple[int, int] | None = None
+    page: int | None = None
 
 
 class Span(NamedTuple):
@@ -45,6 +54,7 @@ class Span(NamedTuple):
     start: int
     end: int
     readable: bool = True
+    heading: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,8 +91,11 @@ class Report:
     repeated: int = 0
     removed: int = 0
     encoded: int = 0
-    unreadable: list[str] = field(default_factory=list)  # ids: stored, but not found by search in full
+    blank: int = 0  # rows with no text; those with an id are stored all the same
+    unreadable: list[str] = field(default_factory=list)  # ids: stored, but in part found by keyword only
     empty_sources: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)  # a message for each file that could not be read
+    columns: dict[str, tuple[list[str], str | None]] = field(default_factory=dict)  # chosen for text and id, by file
 
 
 class Progress(NamedTuple):

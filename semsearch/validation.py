@@ -2,15 +2,16 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Mapping
 from datetime import date
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, cast, get_args
 
 import numpy as np
 
 from semsearch.errors import InputError
-from semsearch.records import Document, Precision
+from semsearch.records import Document, Mode, Precision
 
 MAX_TEXT_CHARACTERS = 16_000_000
 MAX_METADATA_CHARACTERS = 1_000_000
@@ -108,3 +109,14 @@ def check_options(precision: str, device: str) -> None:
         raise InputError(f'unknown device "{device}"; use auto, cpu, cuda, cuda:N or mps')
     if precision == "int8" and device not in ("auto", "cpu"):
         raise InputError(f'int8 runs on the CPU, not on "{device}"; leave out the precision or the device')
+
+
+def check_mode(mode: Any) -> Mode:
+    if mode not in get_args(Mode):
+        raise InputError(f"unknown mode {mode!r}; use one of {', '.join(get_args(Mode))}")
+    return cast(Mode, mode)
+
+
+def several(given: Any) -> list[Any]:
+    """One name or path where several may be given, as a list."""
+    return [given] if isinstance(given, str | os.PathLike) else list(given)

@@ -1,5 +1,6 @@
 """Helpers that several test files share."""
 
+import json
 import os
 import subprocess
 import sys
@@ -88,3 +89,38 @@ def folder_bytes(folder):
 def write_lines(file, lines):
     file.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
     return file
+
+
+def write_beir(folder):
+    """The example corpus in BEIR's layout, with four queries that share few words with their answers."""
+    texts = CORPUS.read_text().splitlines()
+    answers = {
+        "eating pasta": "spaghetti",
+        "cutting vegetables": "tomatoes",
+        "bicycle repair": "cyclist",
+        "pizza": "pizza",
+    }
+    (folder / "qrels").mkdir(parents=True)
+    write_lines(folder / "corpus.jsonl", (json.dumps({"_id": f"d{n}", "text": text}) for n, text in enumerate(texts)))
+    write_lines(
+        folder / "queries.jsonl", (json.dumps({"_id": f"q{n}", "text": text}) for n, text in enumerate(answers))
+    )
+    rows = [f"q{q}\td{d}\t1" for q, word in enumerate(answers.values()) for d, text in enumerate(texts) if word in text]
+    for split in ("train", "test"):
+        write_lines(folder / f"qrels/{split}.tsv", ["query-id\tcorpus-id\tscore", *rows])
+    return folder
+
+
+def write_tiny_model(folder, kind):
+    """A plain encoder of this architecture, with seeded random weights and a real vocabulary."""
+    import torch
+    from transformers import AutoConfig, AutoModel, AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(MINILM, model_max_length=200)
+    sizes = {"hidden_size": 48, "num_hidden_layers": 2, "num_attention_heads": 4, "initializer_range": 0.2}
+    padding = 1 if kind == "mpnet" else tokenizer.pad_token_id
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(kind, vocab_size=len(tokenizer), pad_token_id=padding, **sizes)
+    AutoModel.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from semsearch.cli import analysing, documents, evaluating, maintenance, searching, training, writing
+from semsearch.cli import analysing, documents, evaluating, indexing, maintenance, searching, training, writing
 from semsearch.cli.output import printable
 from semsearch.errors import SemsearchError
 
@@ -43,7 +43,7 @@ def main() -> None:
 
 
 for _command in (
-    writing.index,
+    indexing.index,
     searching.query,
     documents.list_documents,
     documents.get,

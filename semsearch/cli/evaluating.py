@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from semsearch.cli import options
 from semsearch.cli.output import counted, note, print_records
@@ -53,6 +54,60 @@ def sts(paths: tuple[str, ...], plot: Path | None, format: str, **settings: Any)
         print_records(rows, format, list(rows[0]))
     if plot:
         plot_sts(results, plot)
+
+
+@evaluate.command()
+@click.argument("folder", required=False, metavar="[DIR]")
+@options.models
+@click.option("--mode", "modes", type=options.MODES, multiple=True, default=["dense"], help="Repeat it to compare.")
+@click.option("--rerank", is_flag=True, help="Also measure each mode with reranking.")
+@click.option("--split", default="test", show_default=True, help="Which of DIR's judgments.")
+@click.option("--truncate", is_flag=True, help="Encode only each document's beginning, as MTEB does.")
+@click.option("--queries", metavar="F", help="In place of DIR: a table of ids and texts to ask the index.")
+@click.option("--qrels", metavar="F", help="With --queries: a table of query id, document id and grade.")
+@options.index
+@options.precision("float32")
+@options.device
+@options.format
+def retrieval(folder: Any, queries: Any, qrels: Any, path: Path, format: str, **settings: Any) -> None:
+    """Measure search on a BEIR folder, or on your own queries against your index.
+
+    The gain is in nDCG@10, over the first row. Intervals hold 95% of paired bootstrap resamples.
+
+    \b
+    Example:
+      semsearch eval retrieval scifact --mode dense --mode hybrid
+      semsearch eval retrieval --queries queries.csv --qrels judgments.csv --index notes
+    """
+    if bool(queries) != bool(qrels) or bool(folder) == bool(queries):
+        raise click.UsageError("give either a BEIR folder, or both --queries and --qrels")
+    own = ["path"] if folder else ["models", "split", "truncate", "precision"]
+    if any(click.get_current_context().get_parameter_source(name) == ParameterSource.COMMANDLINE for name in own):
+        raise click.UsageError("--index goes with --queries; --model, --split, --truncate and --precision with DIR")
+    from semsearch.evaluation.retrieval import evaluate_index, evaluate_retrieval
+    from semsearch.index import Index
+
+    if folder:
+        with progress_bar("Indexing") as progress:
+            results = evaluate_retrieval(folder, **settings, progress=progress)
+    else:
+        with Index.open(path, device=settings["device"]) as index:
+            results = evaluate_index(index, queries, qrels, settings["modes"], rerank=settings["rerank"])
+    if results[0].missing:
+        note(f"The index lacks {counted(results[0].missing, 'relevant document')}, which count as not found.")
+    rows = [_retrieval_row(result, format) for result in results]
+    print_records(rows, format, [name for name in rows[0] if name != "gain" or len(rows) > 1])
+    if format == "table":
+        best = max(results, key=lambda result: result.gain)
+        print("\nThe best row's worst queries:")
+        print_records((query._asdict() for query in best.worst), format, ("ndcg", "first_relevant", "id", "text"))
+
+
+def _retrieval_row(result: Any, format: str) -> dict[str, Any]:
+    row = {"model": result.model, "mode": result.mode, "rerank": result.rerank, "queries": result.queries}
+    row |= result.metrics | _with_interval("ndcg@10", result.metrics["ndcg@10"], result.interval, format)
+    row |= _with_interval("gain", result.gain, result.gain_interval, format)
+    return row | ({"worst": [query._asdict() for query in result.worst]} if format.startswith("json") else {})
 
 
 def _about(result: Any) -> dict[str, Any]:

@@ -13,7 +13,9 @@ from semsearch.errors import InputError
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-def _index_path(context: click.Context, parameter: click.Parameter, value: str) -> Path:
+def index_path(context: click.Context, parameter: click.Parameter, value: str | None) -> Path | None:
+    if value is None:
+        return None
     if not value.strip():
         raise click.BadParameter("it is empty; give a name or a path")
     is_bare_name = Path(value).name == value and value not in ("..", "~")
@@ -50,7 +52,7 @@ index = click.option(
     show_envvar=True,
     show_default=True,
     metavar="NAME|PATH",
-    callback=_index_path,
+    callback=index_path,
     help="The index. A bare name means indexes/NAME.",
 )
 where = click.option(
@@ -65,6 +67,13 @@ format = click.option(
 )
 device = click.option("--device", default="auto", metavar="D", help="auto, cpu, cuda, cuda:N or mps.")
 encoding = click.option("--encoding", metavar="NAME", help="For files in neither Unicode nor Windows-1252.")
+text_columns = click.option(
+    "--text",
+    multiple=True,
+    metavar="COL",
+    help="A table's column of text. Several are joined.",
+)
+MODES = click.Choice(["dense", "keyword", "hybrid"])
 seed = click.option("--seed", type=click.IntRange(0), default=0, help="The same seed gives the same result.")
 models = click.option(
     "--model",

@@ -14,7 +14,7 @@ Record = Mapping[str, Any]
 # Control codes, and the marks that reorder a line.
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_STYLES = {"score": "bold cyan", "id": "dim", "metadata": "dim", "query": "italic"}
+_STYLES = {"score": "bold cyan", "id": "dim", "place": "green", "metadata": "dim", "query": "italic"}
 
 
 def printable(text: str) -> str:
@@ -87,6 +87,8 @@ def _cell(value: Any) -> str:
     match value:
         case str():
             return value
+        case bool():
+            return "yes" if value else ""
         case float():
             return f"{value:.4f}"
         case int():
@@ -110,7 +112,7 @@ def _print_table(records: Sequence[Record], columns: Sequence[str]) -> None:
 
         table = Table(box=None, pad_edge=False)
         for column, values in cells.items():
-            is_short = column in ("id", "score") and max(map(len, values)) <= 24
+            is_short = column in ("id", "score", "rank_score") and max(map(len, values)) <= 24
             table.add_column(column, style=_STYLES.get(column), overflow="fold", no_wrap=is_short)
         for row in zip(*cells.values(), strict=True):
             table.add_row(*map(Text, row))

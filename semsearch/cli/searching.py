@@ -1,5 +1,8 @@
 """The query command."""
 
+from contextlib import suppress
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +11,8 @@ import click
 from semsearch.cli import options
 from semsearch.cli.output import note, print_records
 
-_COLUMNS = ("score", "text", "id", "metadata")
+_COLUMNS = ("score", "rank_score", "text", "id", "place", "metadata")
+_SHOWN_CHARACTERS = 300
 
 
 @click.command()
@@ -17,6 +21,9 @@ _COLUMNS = ("score", "text", "id", "metadata")
 @click.option("--like", metavar="ID", help="Find this stored document's neighbours.")
 @click.option("-k", type=int, default=5, show_default=True, help="How many hits.")
 @options.where
+@click.option("--mode", type=options.MODES, default="dense", help="Rank by meaning, by words (BM25), or by both.")
+@click.option("--rerank", is_flag=True, help="Order the best candidates anew with a cross-encoder.")
+@click.option("--passages", is_flag=True, help="List passages, of which several may be of one document.")
 @click.option("--min-score", type=click.FloatRange(-1, 1), metavar="S", help="Leave out hits with a lower cosine.")
 @click.option("--exact", is_flag=True, help="Compare with every vector, however large the index.")
 @options.index
@@ -47,23 +54,42 @@ def query(
         raise click.UsageError("the query is empty; give some text to search for")
     if request["k"] < 1:
         raise click.UsageError(f"-k is {request['k']}; ask for 1 hit or more")
-    from dataclasses import asdict
-
+    is_dense = request["mode"] == "dense" and not request["rerank"]
+    if like is not None and not is_dense:
+        raise click.UsageError("--like compares vectors, so it takes neither --mode nor --rerank")
+    columns = [column for column in _COLUMNS if column != "rank_score" or not is_dense]
+    record = asdict if format.startswith("json") else partial(_row, is_table=format == "table")
     from semsearch.index import Index
-    from semsearch.reading.sources import Source
+    from semsearch.reading.sources import Reading, read_texts
 
     # Hits are printed before the index closes, since closing waits for any snapshot that is being rebuilt.
     with Index.open(path, model=model, device=device) as index:
         if file is None:
             hits = index.search(text, **request) if text else index.search_like(like or "", **request)
-            print_records(map(asdict, hits), format, _COLUMNS)
+            print_records(map(record, hits), format, columns)
             if not hits and format == "table":
                 note("No hits.")
             return
-        queries = list(Source.find(file, encoding).texts())
+        queries = read_texts(file, Reading(encoding=encoding))
         answers = zip(queries, index.search_many(queries, **request), strict=True)
         if format in ("json", "jsonl"):
             print_records(({"query": asked, "hits": list(map(asdict, hits))} for asked, hits in answers), format, ())
         else:
-            rows = ({"query": asked} | asdict(hit) for asked, hits in answers for hit in hits)
-            print_records(rows, format, ("query", *_COLUMNS))
+            rows = ({"query": asked} | record(hit) for asked, hits in answers for hit in hits)
+            print_records(rows, format, ("query", *columns))
+
+
+def _row(hit: Any, is_table: bool) -> dict[str, Any]:
+    """A hit in a file gets its place, which in a table stands for its id and metadata."""
+    row = asdict(hit) | {"place": ""}
+    if hit.path:
+        path = Path(hit.path)
+        with suppress(ValueError):
+            path = path.relative_to(Path.cwd())
+        lines = f":{'-'.join(map(str, dict.fromkeys(hit.lines)))}" if hit.lines else ""
+        page, heading = f" page {hit.page}" if hit.page else "", f" ({hit.heading})" if hit.heading else ""
+        row["place"] = f"{path}{lines}{page}{heading}"
+        if is_table and hit.id == hit.path:
+            text = hit.text[:_SHOWN_CHARACTERS] + "..." * (len(hit.text) > _SHOWN_CHARACTERS)
+            row |= {"id": "", "metadata": "", "text": text}
+    return row

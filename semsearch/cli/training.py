@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
 
 import click
@@ -65,8 +67,8 @@ def nli(**arguments: Any) -> None:
 
 
 @train.command()
-@_common(4, "32", "5e-5")
-@click.option("--loss", type=click.Choice(["cosine", "cosent"]), help="[default: cosine]")
+@_common(3, "32", "5e-5")
+@click.option("--loss", type=click.Choice(["cosent", "cosine"]), help="[default: cosent]")
 @options.pair_columns("--score", "The column of scores.")
 def sts(**arguments: Any) -> None:
     """On pairs with similarity scores.
@@ -80,15 +82,19 @@ def sts(**arguments: Any) -> None:
 
 @train.command()
 @_common(1, "32", "2e-5")
+@click.option("--mine", metavar="NAME|PATH", callback=options.index_path, help="An index to take hard negatives from.")
 @options.pair_columns("--negative", "The column of passages that do not answer the query.")
-def pairs(**arguments: Any) -> None:
-    """On queries with the passages that answer them.
+def pairs(mine: Path | None, **arguments: Any) -> None:
+    """On queries with the passages that answer them: a table, or a BEIR folder's train split.
 
     \b
     Example:
-      semsearch train pairs questions.csv -o models/support
+      semsearch train pairs questions.csv --mine default -o models/support
     """
-    _run("pairs", **arguments)
+    from semsearch.index import Index
+
+    with Index.open(mine) if mine else nullcontext() as negatives:
+        _run("pairs", negatives=negatives, **arguments)
 
 
 def _run(task: Any, file: Any, output: str, **arguments: Any) -> None:
@@ -99,7 +105,9 @@ def _run(task: Any, file: Any, output: str, **arguments: Any) -> None:
         note(f"Step {evaluation.step:,} of {evaluation.steps:,}: dev {evaluation.metric} {evaluation.score:.4f}")
 
     started = time.monotonic()
-    others = {name: arguments.pop(name) for name in ("base", "dev", "columns", "device", "overwrite")}
+    others = {
+        name: arguments.pop(name, None) for name in ("base", "dev", "negatives", "columns", "device", "overwrite")
+    }
     with progress_bar("Training", "pairs") as progress:
         settings = Settings(**arguments)
         trained = run.train(task, file, output, settings=settings, progress=progress, on_evaluation=tell, **others)

@@ -1,4 +1,4 @@
-"""Commands that encode: index, reindex and embed."""
+"""Commands that encode anew: reindex and embed."""
 
 import time
 from pathlib import Path
@@ -10,45 +10,6 @@ from semsearch.cli import options
 from semsearch.cli.output import counted, note
 from semsearch.cli.progress import progress_bar
 from semsearch.files import whole_file
-
-
-@click.command()
-@click.argument("files", nargs=-1, required=True, metavar="PATH...")
-@options.index
-@options.model("A new index remembers it.  [default: all-MiniLM-L6-v2]")
-@options.precision("auto")
-@options.device
-@options.encoding
-def index(files: tuple[str, ...], path: Path, encoding: str | None, **settings: Any) -> None:
-    """Make the index match these files.
-
-    Each line of a text file is a document; .jsonl files bring ids and metadata. Files may be gzipped, and -
-    reads standard input. Only new text is encoded, so an interrupted run carries on where it stopped.
-
-    \b
-    Example:
-      semsearch index corpus.txt
-    """
-    from semsearch.index import Index
-    from semsearch.reading.sources import find_sources
-
-    started = time.monotonic()
-    find_sources(files, encoding)  # a mistyped file must leave no index behind
-    with progress_bar("Indexing") as progress, Index.open(path, create=True, **settings) as opened:
-        report = opened.sync(files, encoding=encoding, progress=progress)
-        total = len(opened)
-    for name in report.empty_sources:
-        note(f'"{name}" holds no text, so nothing was added or removed for it.')
-    _note_unreadable(report.unreadable)
-    counts = {
-        "added": report.added,
-        "updated": report.updated,
-        "removed": report.removed,
-        "unchanged": report.unchanged,
-        "repeated (stored once)": report.repeated,
-    }
-    changes = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count or what == "added")
-    note(f"{path} holds {counted(total, 'document')}: {changes}; {_encoded(report.encoded, started)}.")
 
 
 @click.command()
@@ -70,19 +31,20 @@ def reindex(path: Path, model: str, **settings: Any) -> None:
     started = time.monotonic()
     with progress_bar("Encoding") as progress, Index.open(path, **settings) as opened:
         report = opened.reindex(model, progress=progress)
-    _note_unreadable(report.unreadable)
-    note(f"{path} now uses {model}; {_encoded(report.encoded, started)}.")
+    note_unreadable(report.unreadable)
+    note(f"{path} now uses {model}; {encoded(report.encoded, started)}.")
 
 
 @click.command()
 @click.argument("file")
 @click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="A .npy file.")
+@options.text_columns
 @options.model("", default="all-MiniLM-L6-v2", show_default=True)
 @options.precision("float32")
 @options.device
 @options.encoding
 @click.option("--role", type=click.Choice(["query", "passage"]), help="Add the model's prompt for this use.")
-def embed(file: str, output: Path, encoding: str | None, role: Any, **settings: Any) -> None:
+def embed(file: str, output: Path, text: tuple[str, ...], encoding: str | None, role: Any, **settings: Any) -> None:
     """Write one unit vector for each text of a file, in order.
 
     \b
@@ -91,14 +53,14 @@ def embed(file: str, output: Path, encoding: str | None, role: Any, **settings: 
     """
     from semsearch.embedding import write_vectors
     from semsearch.encoding.encoder import Encoder
-    from semsearch.reading.sources import Source
+    from semsearch.reading.sources import Reading, read_texts
 
     if output.exists() and Path(file).exists() and output.samefile(file):
         raise click.UsageError(f'"{output}" is the input too; name another output file')
     started = time.monotonic()
-    source = Source.find(file, encoding)
+    texts = read_texts(file, Reading(text=text, encoding=encoding))
     with progress_bar("Encoding") as progress, whole_file(output) as stream:
-        written = write_vectors(Encoder.load(**settings), list(source.texts()), stream, role, progress)
+        written = write_vectors(Encoder.load(**settings), texts, stream, role, progress)
     if written.cut:
         note(f"{counted(written.cut, 'text')} ran past the model's limit; the vector is of the beginning only.")
     if written.unreadable:
@@ -106,16 +68,16 @@ def embed(file: str, output: Path, encoding: str | None, role: Any, **settings: 
     note(f"Wrote {counted(written.rows, 'vector')} to {output} in {time.monotonic() - started:.1f} s.")
 
 
-def _encoded(passages: int, started: float) -> str:
+def encoded(passages: int, started: float) -> str:
     return f"encoded {counted(passages, 'passage')} in {time.monotonic() - started:.1f} s"
 
 
-def _note_unreadable(ids: list[str]) -> None:
+def note_unreadable(ids: list[str]) -> None:
     if ids:
         from semsearch.records import MULTILINGUAL_MODEL
 
         examples = ", ".join(ids[:5]) + (", ..." if len(ids) > 5 else "")
         note(
             f"The model cannot read all of {counted(len(ids), 'document')} ({examples}). That text is stored, "
-            f"but search will not find it; a multilingual model such as {MULTILINGUAL_MODEL} may."
+            f"but only keywords find it; a multilingual model such as {MULTILINGUAL_MODEL} may read it."
         )

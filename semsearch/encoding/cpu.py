@@ -78,7 +78,7 @@ def float32_runtime(description: Description, model: Model) -> GraphRuntime:
         Transformer(description).write(folder)
         _check_unchanged(description, model)
 
-    return GraphRuntime(f"{model.fingerprint}-float32", build)
+    return GraphRuntime(f"{model.fingerprint}-{'pairs' if description.reads_pairs else 'float32'}", build)
 
 
 def int8_runtime(description: Description, model: Model, tokens: Tokens) -> GraphRuntime:

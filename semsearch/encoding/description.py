@@ -41,6 +41,7 @@ class Description:
     prompts: Mapping[Role | None, str]
     pools_prompt: bool
     head: Head
+    reads_pairs: bool = False  # a cross-encoder: the second text's ids come raised by the vocabulary's size
 
     @property
     def width(self) -> int:

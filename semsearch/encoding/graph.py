@@ -143,7 +143,12 @@ class Transformer:
             positions = graph("Gather", table, numbers)
         else:
             positions = graph("Slice", table, [0], length)
-        words = graph("Gather", self._weight("embeddings.word_embeddings.weight"), "ids")
+        vocabulary = self._weight("embeddings.word_embeddings.weight")
+        if self._description.reads_pairs and token_types is not None:
+            second = graph("Gather", token_types - token_types[0], graph("Div", "ids", len(vocabulary)))
+            words = graph("Add", graph("Gather", vocabulary, graph("Mod", "ids", len(vocabulary))), second)
+        else:
+            words = graph("Gather", vocabulary, "ids")
         return self._norm(graph, graph("Add", words, positions), "embeddings.LayerNorm")
 
     def _attention_bias(self, graph: Graph, length: str) -> str:

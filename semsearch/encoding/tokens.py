@@ -19,6 +19,9 @@ _WINDOW_CHARACTERS = 100_000  # tokenized at once, which bounds the memory that 
 class Tokens:
     def __init__(self, description: Description) -> None:
         self._tokenizer = _load(description)
+        if description.reads_pairs:
+            self._tokenizer.enable_truncation(description.max_length)
+            self._second_offset = description.config["vocab_size"]
         self._prompts = description.prompts
         self._max_length = description.max_length
         self._unknown = _unknown_id(self._tokenizer)
@@ -36,6 +39,10 @@ class Tokens:
         rows = [row.ids for row in self._tokenizer.encode_batch_fast([prompt + text for text in texts])]
         limit, closing = self._max_length, self._closing
         return [row if len(row) <= limit else row[: limit - closing] + row[len(row) - closing :] for row in rows]
+
+    def pair_ids(self, pairs: Sequence[tuple[str, str]]) -> list[list[int]]:
+        rows = self._tokenizer.encode_batch_fast(pairs)
+        return [[id + self._second_offset * kind for id, kind in zip(r.ids, r.type_ids, strict=True)] for r in rows]
 
     def prompt_length(self, role: Role | None) -> int:
         prompt = self._prompts[role]

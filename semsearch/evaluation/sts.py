@@ -1,6 +1,5 @@
 """Semantic textual similarity: how well the closeness of two vectors follows people's scores."""
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +13,7 @@ from semsearch.models import refuse_unreadable
 from semsearch.passages import Meter
 from semsearch.reading.pairs import Columns, Dataset, Pair, read_pairs
 from semsearch.records import DEFAULT_MODEL, OnProgress, PathLike, Precision, Vectors
+from semsearch.validation import several
 
 SIMILARITIES: dict[str, Callable[[Numbers, Numbers], Numbers]] = {
     "cosine": lambda u, v: (u * v).sum(axis=1) / np.sqrt((u * u).sum(axis=1) * (v * v).sum(axis=1)),
@@ -57,10 +57,10 @@ def evaluate_sts(
     progress: OnProgress | None = None,
 ) -> list[StsResult]:
     """One result for each model on each data set."""
-    datasets = [read_pairs(path, ["sts"], columns) for path in _several(paths)]
+    datasets = [read_pairs(path, ["sts"], columns) for path in several(paths)]
     for dataset in datasets:
         check_scores_vary(dataset)
-    encoders = [Encoder.load(model, precision=precision, device=device) for model in _several(models)]
+    encoders = [Encoder.load(model, precision=precision, device=device) for model in several(models)]
     meter = Meter(progress)
     results: list[StsResult] = []
     for encoder in encoders:
@@ -108,7 +108,3 @@ def _correlation(predicted: Numbers, gold: Numbers) -> Correlation:
     return Correlation(
         pearson(predicted, gold).item(), spearman(predicted, gold).item(), interval(pearsons), interval(spearmans)
     )
-
-
-def _several(given: PathLike | Iterable[PathLike]) -> Iterable[PathLike]:
-    return [given] if isinstance(given, str | os.PathLike) else given

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from semsearch.errors import InputError
 from semsearch.reading.grids import is_blank
+from semsearch.reading.judgments import read_beir
 from semsearch.reading.tables import Table, read_table
 from semsearch.reading.text import open_file
 from semsearch.records import PathLike
@@ -67,18 +68,20 @@ class Dataset(NamedTuple):
 
 
 def read_pairs(
-    path: PathLike, kinds: Sequence[PairKind], columns: Columns | None = None, *, lenient: bool = False
+    path: PathLike, kinds: Sequence[PairKind], columns: Columns | None = None, *, is_dev: bool = False
 ) -> Dataset:
-    """The file as the first of `kinds` whose columns it has. If `lenient`, it need not have those that are named."""
+    """The file as the first of `kinds` whose columns it has. Dev data need not have those that are named."""
     name, columns = os.fspath(path), columns or Columns()
-    if "sts" in kinds and Path(name).is_dir():
+    if "pairs" in kinds and Path(name, "qrels").is_dir():
+        kind, rows = "pairs", _beir_rows(name, "dev" if is_dev else "train")
+    elif "sts" in kinds and Path(name).is_dir():
         kind, rows = "sts", _senteval_rows(Path(name), columns.encoding)
     else:
         given = [column for column in (columns.first, columns.second, columns.third) if column]
         usual = [known for group in (*_TEXT_NAMES, *_THIRD_NAMES.values()) for known in group]
         with open_file(name, columns.encoding) as file:
             table = read_table(file, given + usual)
-            if lenient and not all(table.find([column]) for column in given):
+            if is_dev and not all(table.find([column]) for column in given):
                 columns = Columns(labels=columns.labels)
             kind, rows = _table_rows(table, kinds, columns)
     pairs = [row for row in rows if row]
@@ -184,6 +187,12 @@ def _number(cell: Any) -> float | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return value if math.isfinite(value) else None
+
+
+def _beir_rows(folder: str, split: str) -> list[Pair | None]:
+    corpus, (queries, grades) = read_beir(folder, split)
+    relevant = ((query, id) for query, own in grades.items() for id, grade in own.items() if grade > 0)
+    return [Pair(queries[query], corpus[id]) if corpus.get(id) else None for query, id in relevant]
 
 
 def _senteval_rows(folder: Path, encoding: str | None) -> list[Pair | None]:

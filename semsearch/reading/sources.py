@@ -1,98 +1,142 @@
-"""A file to index: what kind it is, whether it has changed, and its documents."""
+"""A file to index: how to read it, whether it has changed, and its documents."""
 
 import json
 import os
-import stat
 import time
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from semsearch.errors import InputError
-from semsearch.reading.json_lines import parse_record
-from semsearch.reading.text import STANDARD_INPUT, check_encoding, open_file
-from semsearch.records import Document
+from semsearch.reading.documents import FORMATS, read_document
+from semsearch.reading.rows import ID_NAMES, TEXT_NAMES, RowReader
+from semsearch.reading.tables import READERS, read_table
+from semsearch.reading.text import File, check_encoding, open_file, suffix_of
+from semsearch.records import Document, Report
 
-_SETTLED_NANOSECONDS = 2_000_000_000  # some file systems keep times no finer than this
+Kind: TypeAlias = Literal["lines", "document", "table"]
 
-_PARSERS: dict[str, Callable[[str], tuple[str | Document, Any]]] = {
-    "lines": lambda line: (line, None),
-    "jsonl": parse_record,
-}
-_JSON_LINES = {".jsonl", ".ndjson"}
-_NOT_LINES = {".csv", ".tsv", ".json", ".parquet", ".xlsx", ".pdf", ".docx", ".html", ".htm", ".zip"}
+_SECOND = 10**9
+_PACKED_FORMATS = (".pdf", ".docx", ".xlsx", ".parquet")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a file. What is left unsaid is taken from the last time, or else from the file itself."""
+
+    kind: Kind | None = None
+    text: tuple[str, ...] = ()
+    id: str | None = None
+    encoding: str | None = None
+    named: bool = False  # it was asked for by name, not found in a folder
+
+    def __post_init__(self) -> None:
+        check_encoding(self.encoding)
+        if self.kind not in (None, *get_args(Kind)):
+            raise InputError(f'unknown way "{self.kind}" to read a file; use one of {", ".join(get_args(Kind))}')
+
+    def over(self, remembered: str | None) -> "Reading":
+        earlier = json.loads(remembered or "{}")
+        return replace(self, **{name: earlier[name] for name in earlier if getattr(self, name) in (None, (), False)})
+
+    def as_json(self) -> str:
+        return json.dumps({name: value for name, value in vars(self).items() if value not in (None, (), [], False)})
 
 
 class Record(NamedTuple):
     document: str | Document
     vector: Any  # None unless the file brings one
-    line: int
+    place: str
     bytes_read: int
 
 
 @dataclass(frozen=True)
 class Source:
-    name: str  # as the user gave it
-    path: str | None  # None for a pipe, which only adds
-    kind: str
-    encoding: str | None
-    size: int | None
-    signature: str | None  # changes whenever the file does
-
-    @classmethod
-    def find(cls, given: str | os.PathLike[str], encoding: str | None = None) -> "Source":
-        name = os.fspath(given)
-        check_encoding(encoding)
-        if name == STANDARD_INPUT:
-            return cls(name, None, "lines", encoding, None, None)
-        try:
-            status = Path(name).stat()
-        except (OSError, ValueError) as error:
-            reason = getattr(error, "strerror", error)
-            raise InputError(f'cannot read "{name}": {reason}; check the path') from error
-        if stat.S_ISDIR(status.st_mode):
-            raise InputError(f'"{name}" is a folder; name the text files in it')
-        if not stat.S_ISREG(status.st_mode):
-            return cls(name, None, _kind(name), encoding, None, None)
-        # A name that is not valid Unicode still needs a form that SQLite can hold.
-        path = os.fsencode(Path(name).resolve()).decode(errors="backslashreplace")
-        return cls(name, path, _kind(name), encoding, status.st_size, _signature(status))
+    name: str  # as the user would write it
+    reading: Reading
+    origin: str  # the path that was given: this file, or a folder around it
+    path: str | None = None  # None for a pipe, which only adds
+    size: int = 0
+    signature: str | None = None  # changes whenever the file does
 
     @property
-    def options(self) -> str:
-        return json.dumps({"kind": self.kind, "encoding": self.encoding})
+    def kind(self) -> Kind:
+        suffix, reading = suffix_of(self.name), self.reading
+        if suffix in _PACKED_FORMATS:
+            return "table" if suffix in READERS else "document"
+        if reading.kind:
+            return reading.kind
+        if suffix in READERS or (reading.named and reading.text and suffix not in FORMATS):
+            return "table"
+        return "lines" if reading.named and suffix not in FORMATS else "document"
 
-    def records(self) -> Iterator[Record]:
-        parse = _PARSERS[self.kind]
-        with open_file(self.name, self.encoding) as file:
-            for number, line in file.filled_lines():
-                try:
-                    yield Record(*parse(line), number, file.bytes_read)
-                except InputError as error:
-                    raise InputError(f"{self.place(number)}: {error}") from None
+    def is_binary(self) -> bool:
+        if suffix_of(self.name) in _PACKED_FORMATS:
+            return False
+        with open_file(self.name) as file:
+            return file.looks_binary()
 
-    def texts(self) -> Iterator[str]:
-        return (found if isinstance(found, str) else found.text for found, *_ in self.records())
+    def records(self, report: Report) -> Iterator[Record]:
+        """The columns chosen and the rows with no text go into the report."""
+        kind = self.kind if self.reading.named or self.reading.kind or self._is_data() else "document"
+        with open_file(self.name, self.reading.encoding) as file:
+            if kind == "table":
+                yield from self._rows(file, report)
+            elif kind == "lines":
+                yield from (Record(line, None, file.place(n), file.bytes_read) for n, line in file.filled_lines())
+            elif (found := read_document(file))[0].strip():
+                metadata = {"path": self.path, "format": found[1]} if self.path else {}
+                yield Record(Document(found[0], self.path, metadata), None, f'"{file.name}"', self.size)
 
-    def place(self, line: int) -> str:
-        return f"{'standard input' if self.name == STANDARD_INPUT else self.name}, line {line}"
+    def _rows(self, file: File, report: Report) -> Iterator[Record]:
+        text, id = self.reading.text, self.reading.id
+        table = read_table(file, [*text, id or "id"] if text else [*TEXT_NAMES, *ID_NAMES])
+        if not table.sample:
+            return
+        reader = RowReader(table, text, id)
+        if not text or (id is None and reader.id):
+            report.columns[self.name] = reader.text, reader.id
+        for line, cells in table.rows:
+            try:
+                document, vector = reader.read(cells)
+            except InputError as error:
+                raise InputError(f"{table.place(line)}: {error}") from None
+            report.blank += not (vector or (document and document.text.strip()))
+            if document:
+                yield Record(document, vector, table.place(line), file.bytes_read)
+
+    def _is_data(self) -> bool:
+        """In a folder, most .json files are settings, and only those with rows of text are tables."""
+        if suffix_of(self.name) != ".json":
+            return True
+        names = self.reading.text or TEXT_NAMES
+        try:
+            with open_file(self.name, self.reading.encoding) as file:
+                table = read_table(file, names)
+                return bool(table.find(names) if len(table.sample) > 1 else table.find(self.reading.text or ["text"]))
+        except InputError:
+            return False
 
 
-def find_sources(paths: Iterable[str | os.PathLike[str]], encoding: str | None = None) -> list[Source]:
-    """Every path is checked before any is read, and a file named twice counts once."""
-    found = [Source.find(path, encoding) for path in paths]
-    return list({source.path or source.name: source for source in found}.values())
+def read_texts(name: str, reading: Reading) -> list[str]:
+    """One text for each line or row of a file, in order."""
+    source, report = Source(name, replace(reading, named=True), name), Report()
+    if source.kind == "document":
+        source = replace(source, reading=replace(source.reading, kind="lines"))
+    texts = [found if isinstance(found, str) else found.text for found, *_ in source.records(report)]
+    if report.blank:
+        raise InputError(f'"{name}" has {report.blank:,} rows with no text; fill or remove them')
+    return texts
 
 
-def _kind(name: str) -> str:
-    suffix = Path(name.lower().removesuffix(".gz")).suffix
-    if suffix in _NOT_LINES:
-        raise InputError(f'"{name}" is a {suffix} file; give text with one document a line, or JSON Lines')
-    return "jsonl" if suffix in _JSON_LINES else "lines"
+def stored_path(path: str) -> str:
+    """A name that is not valid Unicode still needs a form that SQLite can hold."""
+    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
 
 
-def _signature(status: os.stat_result) -> str | None:
-    if time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) < _SETTLED_NANOSECONDS:
-        return None  # it could change again without its times changing
+def signature_of(status: os.stat_result) -> str | None:
+    """None for a file so fresh that it could change again without its times changing."""
+    tick = _SECOND // 50 if status.st_ctime_ns % (_SECOND // 100) else 2 * _SECOND
+    if time.time_ns() - status.st_ctime_ns < tick:
+        return None
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"

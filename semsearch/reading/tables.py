@@ -1,17 +1,22 @@
 """The one table reader, for indexing, evaluation and training: rows as dictionaries, whatever the format."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
+from decimal import Decimal
 from itertools import chain, islice
 from typing import Any, TypeAlias
 
-from semsearch.errors import InputError
+from semsearch.errors import InputError, require_extra
 from semsearch.reading.grids import SAMPLE_ROWS, GridRow, delimited_rows, find_layout, folded, is_blank
-from semsearch.reading.text import MAX_UNPACKED_BYTES, File, suffix_of
+from semsearch.reading.text import MAX_UNPACKED_BYTES, File, parsing, suffix_of
 
 TableRow: TypeAlias = tuple[int, dict[str, Any]]  # a line number and the cells by column
+
+_decode_json = json.JSONDecoder(parse_constant=lambda name: None).decode  # Python writes NaN for a missing value
 
 
 @dataclass(frozen=True)
@@ -133,9 +138,61 @@ def _json(file: File, names: Collection[str]) -> Table:
     return from_objects(file.name, enumerate(value if isinstance(value, list) else [value], 1), "row")
 
 
+def _parquet(file: File, names: Collection[str]) -> Table:
+    require_extra("files", f'"{file.name}" is Parquet', "pyarrow")
+    from pyarrow.parquet import ParquetFile
+
+    def rows() -> Iterator[Any]:
+        with parsing(file, "Parquet"):
+            table = ParquetFile(file.seekable())
+            groups = (table.metadata.row_group(number) for number in range(table.num_row_groups))
+            if any(group.total_byte_size > 8 * MAX_UNPACKED_BYTES for group in groups):
+                raise InputError(f'"{file.name}" has a row group of over 2 GB; write it with smaller ones')
+            for batch in table.iter_batches(256):
+                yield from map(_as_json, batch.to_pylist())
+
+    return from_objects(file.name, enumerate(rows(), 1), "row")
+
+
+def _workbook(file: File, names: Collection[str]) -> Table:
+    """Every sheet, one after the other."""
+    require_extra("files", f'"{file.name}" is an Excel file', "openpyxl")
+    from openpyxl import load_workbook
+
+    def grid(sheet: Any) -> Iterator[GridRow]:
+        with parsing(file, "Excel"):
+            sheet.reset_dimensions()  # a file's own are often wrong
+            for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
+                if not all(map(is_blank, row)):
+                    yield number, [_as_json(cell) for cell in row]
+
+    with parsing(file, "Excel"):
+        sheets = load_workbook(file.archive(), read_only=True, data_only=True).worksheets
+    tables = [from_grid(file.name, grid(sheet), names, ragged=True, is_typed=True, unit="row") for sheet in sheets]
+    filled = [table for table in tables if table.sample] or tables[:1]
+    rows = ((line, {k: v for k, v in cells.items() if v is not None}) for t in filled for line, cells in t.rows)
+    columns = list({column: None for table in filled for column in table.columns})
+    return replace(filled[0], columns=columns, sample=[row for table in filled for row in table.sample], rows=rows)
+
+
+def _as_json(cell: Any) -> Any:
+    match cell:
+        case None | str() | int():
+            return cell
+        case dict():
+            return {str(name): _as_json(value) for name, value in cell.items() if not isinstance(value, bytes)}
+        case list() | tuple():
+            return [_as_json(value) for value in cell]
+        case float() | Decimal():
+            return float(cell) if math.isfinite(cell) else None
+        case date():
+            return cell.isoformat().removesuffix("T00:00:00")
+    return str(cell)
+
+
 def _parsed(text: str, place: str) -> Any:
     try:
-        return json.loads(text)
+        return _decode_json(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{place} is not valid JSON ({error}); correct it") from None
 
@@ -146,4 +203,6 @@ READERS: dict[str, Callable[[File, Collection[str]], Table]] = {
     ".json": _json,
     ".jsonl": _json_lines,
     ".ndjson": _json_lines,
+    ".parquet": _parquet,
+    ".xlsx": _workbook,
 }

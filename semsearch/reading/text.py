@@ -3,8 +3,11 @@
 import codecs
 import gzip
 import io
+import json
 import re
 import sys
+import warnings
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -21,6 +24,8 @@ MAX_UNPACKED_BYTES = 256_000_000  # of a file that is read whole; lines and tabl
 MAX_PACKING_RATIO = 500  # text packs to a third or so
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
 _HEAD_BYTES = 1 << 22
+_GLANCE_BYTES = 8192
+_CONTROL_CODES = re.compile("[\0-\x06\x0e-\x19\x1c-\x1f]")
 _GZIP_MAGIC = b"\x1f\x8b"
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
@@ -30,7 +35,7 @@ class File:
 
     def __init__(self, name: str, raw: IO[bytes], encoding: str | None) -> None:
         self.name = "standard input" if name == STANDARD_INPUT else name
-        self._raw, self._encoding = _Counted(raw), encoding
+        self._file, self._raw, self._encoding = raw, _Counted(raw), encoding
         start = io.BufferedReader(self._raw)
         self._decoding: _Counted | None = None
         self._unpacked: Any = gzip.GzipFile(fileobj=start) if start.peek(2).startswith(_GZIP_MAGIC) else start
@@ -42,8 +47,24 @@ class File:
     def whole(self) -> bytes:
         content: bytes = self._unpacked.read(MAX_UNPACKED_BYTES + 1)
         if len(content) > MAX_UNPACKED_BYTES:
-            raise too_large(self.name)
+            raise _too_large(self.name)
         return content
+
+    def seekable(self) -> IO[bytes]:
+        """For formats that are read from their end. Only a plain file on disk escapes being read whole."""
+        is_plain = self._file.seekable() and not isinstance(self._unpacked, gzip.GzipFile)
+        return self._file if is_plain else io.BytesIO(self.whole())
+
+    def archive(self) -> IO[bytes]:
+        """A zip file whose parts are within the limit."""
+        content = io.BytesIO(self.whole())
+        if sum(part.file_size for part in zipfile.ZipFile(content).infolist()) > MAX_UNPACKED_BYTES:
+            raise _too_large(self.name)
+        return content
+
+    def looks_binary(self) -> bool:
+        head = self._unpacked.read(_GLANCE_BYTES)
+        return bool(_CONTROL_CODES.search(head.decode(json.detect_encoding(head), "ignore")))
 
     def text(self, limit: int = MAX_TEXT_CHARACTERS) -> str:
         """All of it, with every line ending as a line feed."""
@@ -105,11 +126,23 @@ def open_file(name: str, encoding: str | None = None) -> Iterator[File]:
         raise InputError(f'cannot read "{name}": {error.strerror}; check the path and its permissions') from error
 
 
+@contextmanager
+def parsing(file: File, format: str) -> Iterator[None]:
+    """Parsers of binary formats fail in ways that share no class."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f'"{file.name}" is not a {format} file that can be read ({error}); save it again') from error
+
+
 def suffix_of(name: str) -> str:
     return Path(name.lower().removesuffix(".gz")).suffix
 
 
-def too_large(name: str) -> InputError:
+def _too_large(name: str) -> InputError:
     return InputError(f'"{name}" takes more than {MAX_UNPACKED_BYTES // 10**6} MB unpacked; split it')
 
 

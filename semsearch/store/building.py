@@ -28,6 +28,8 @@ def training_rows(rows: int) -> int:
 def train(sample: Vectors, rows: int) -> Snapshot:
     """An empty snapshot for `rows` vectors, from a shuffled sample of them."""
     dimension = sample.shape[1]
+    if len(sample) < _ROWS_PER_CENTROID:  # nearly every passage is one that the model cannot read
+        sample = np.vstack([sample, unit(np.random.default_rng(0).normal(size=(_ROWS_PER_CENTROID, dimension)))])
     width = max(_LEAST_WIDTH, dimension + dimension % 2)
     generator = np.random.default_rng(0)
     # The rotation spreads every vector evenly over the dimensions, which all get the same two bits.
@@ -59,6 +61,8 @@ def measure_margins(snapshot: Snapshot, sample: Vectors) -> list[float]:
     Stored rows stand in for queries. So do blends of two rows: where every row has many near-copies,
     rows alone would call a margin enough that fails any query between them.
     """
+    if len(sample) < _ROWS_PER_CENTROID:
+        return [2.0] * len(DEPTHS)
     blends = unit(sample[::3] + np.roll(sample, 1, axis=0)[::3])
     list_of = _lists_by_position(snapshot)
     margins = np.zeros(len(DEPTHS))

@@ -10,6 +10,7 @@ from semsearch.store.facts import facts_of
 from semsearch.store.rows import read_documents, vectors_after
 from semsearch.store.schema import PASSAGE_BITS, documents, facts, fields, holdings, passages, sources
 from semsearch.store.state import read_state
+from semsearch.words import passage_terms
 
 
 def check_database(connection: Connection) -> None:
@@ -56,15 +57,14 @@ def _check_documents(connection: Connection) -> None:
         .order_by(facts.c.document),
     )
     owner = passages.c.key.bitwise_rshift(PASSAGE_BITS)
-    stored_passages = _Groups(
-        connection, select(owner, passages.c.start, passages.c.stop, passages.c.digest).order_by(passages.c.key)
-    )
+    columns = passages.c.start, passages.c.stop, passages.c.digest, passages.c.terms
+    stored_passages = _Groups(connection, select(owner, *columns).order_by(passages.c.key))
     for key, document in read_documents(connection):
         if set(stored_facts.take(key)) != set(facts_of(document.metadata)):
             raise Damaged(f'the filter values of document "{document.id}" do not match its metadata')
-        for start, stop, stored in stored_passages.take(key):
-            whole = (start, stop) == (0, len(document.text))
-            if not (stored == digest(document.text[start:stop]) if stored else whole):
+        for start, stop, stored_digest, terms in stored_passages.take(key):
+            text = document.text[start:stop]
+            if terms != passage_terms(text) or stored_digest not in (None, digest(text)):
                 raise Damaged(f'a passage of document "{document.id}" does not match its text')
 
 

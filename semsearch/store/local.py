@@ -1,7 +1,7 @@
 """The embedded store: SQLite holds the truth, and a FAISS snapshot makes searching it quick."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,14 +15,13 @@ from semsearch.store.checking import check_database
 from semsearch.store.database import Database
 from semsearch.store.facts import Matcher, erase_unused_names, field_names
 from semsearch.store.folder import DATABASE
-from semsearch.store.memory import Loaded, Memory
-from semsearch.store.protocol import Contents, FinishedSource, Overtaken, Passages, Stored, Written
+from semsearch.store.hits import find_hits
+from semsearch.store.memory import Memory
+from semsearch.store.protocol import Contents, FinishedSource, KnownSource, Overtaken, Passages, Sought, Stored, Written
 from semsearch.store.reindexing import reindex
-from semsearch.store.search import Search
-from semsearch.store.snapshot import is_intact
 from semsearch.store.sql import NO_KEYS, Keys, distinct
 from semsearch.store.state import State, read_state, same_space, write_state
-from semsearch.store.upkeep import Upkeep, due
+from semsearch.store.upkeep import Upkeep, due, has_snapshot
 from semsearch.validation import Row
 
 
@@ -79,17 +78,17 @@ class LocalStore:
                     return rows.vectors_for_texts(connection, table, texts, model.dimension)
         return {}
 
-    def put(self, rows: Sequence[Row], passages: Passages) -> Written:
+    def put(self, rows: Sequence[Row], passages: Passages, changing: Collection[str]) -> Written:
         with self._database.write() as connection:
-            return writes.put(connection, rows, passages)
+            return writes.put(connection, rows, passages, changing)
 
-    def unchanged_source(self, path: str, options: str, signature: str) -> int | None:
+    def sources(self, path: str) -> dict[str, KnownSource]:
         with self._database.read() as connection:
-            return sources.unchanged(connection, path, options, signature)
+            return sources.under(connection, path)
 
     def finish_sources(self, finished: Sequence[FinishedSource]) -> int:
         with self._database.write() as connection:
-            return sum(writes.remove(connection, sources.finish(connection, source)) for source in finished)
+            return writes.remove(connection, sources.finish(connection, finished))
 
     def get(self, id: str) -> Document | None:
         with self._database.read() as connection:
@@ -122,23 +121,16 @@ class LocalStore:
                 keys = _matching(connection, tree, keys)
             return writes.remove(connection, NO_KEYS if keys is None else keys)
 
-    def nearest(
-        self, queries: Vectors, k: int, tree: Filter | None, *, exact: bool, model: Model | None
-    ) -> list[list[Hit]]:
+    def nearest(self, sought: Sought) -> list[list[Hit]]:
         with self._database.read() as connection:
             state = read_state(connection)
             if not state.passages:
-                return [[] for _ in queries]
-            if queries.shape[1] != state.dimension or (model and not same_space(model, state.model)):
+                return [[] for _ in sought.vectors]
+            is_other_model = sought.model and not same_space(sought.model, state.model)
+            if is_other_model or sought.vectors.shape[1] != state.dimension:
                 raise Overtaken
-            if exact and state.snapshot:
-                loaded, intact = Loaded(None, 0, None), True
-            else:
-                loaded = self._memory.load(connection, state)
-                intact = loaded.snapshot is not None
-            matcher = Matcher(connection, tree) if tree else None
-            hits = Search(connection, state, loaded, matcher).nearest(queries, k)
-        if due(state, intact=intact):
+            hits = find_hits(connection, state, self._memory, sought)
+        if due(state, intact=not self._memory.found_damage(state)):
             self._upkeep.refresh_later()
         return hits
 
@@ -148,7 +140,7 @@ class LocalStore:
         elif due(self._state()):
             self._upkeep.refresh_later()
 
-    def reindex(self, model: Model, passages_of: Callable[[dict[str, str], float], Passages]) -> None:
+    def reindex(self, model: Model, passages_of: Callable[[dict[str, Document], float], Passages]) -> None:
         reindex(self._database, model, passages_of)
         self._upkeep.refresh()
 
@@ -182,8 +174,7 @@ class LocalStore:
             return read_state(connection)
 
     def _has_snapshot(self, state: State) -> bool:
-        record = state.snapshot
-        return bool(record and is_intact(self._database.folder / record.name, record.checksum))
+        return has_snapshot(self._database.folder, state)
 
 
 def _matching(connection: Connection, tree: Filter, among: Keys | None = None) -> Keys:

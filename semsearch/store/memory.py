@@ -1,4 +1,4 @@
-"""What a searching process keeps in memory: the snapshot, and the vectors written since it was made."""
+"""What a searching process keeps in memory: the snapshot, and the rows written since it was made."""
 
 import threading
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
+from semsearch.store.keywords import Keywords, Segment, read_segments, segments_after
 from semsearch.store.rows import BLOCK_ROWS, Block, vectors_after
 from semsearch.store.snapshot import Snapshot
 from semsearch.store.state import State
@@ -34,6 +35,22 @@ class Memory:
         self._lock = threading.Lock()
         self._snapshot: tuple[str, Snapshot | None] = ("", None)
         self._recent: dict[tuple[str, int], _Recent] = {}
+        self._segments: tuple[str, list[Segment] | None] = ("", None)
+        self._keywords: tuple[State, Keywords] | None = None
+
+    def found_damage(self, state: State) -> bool:
+        return bool(state.snapshot and (state.snapshot.name, None) in (self._snapshot, self._segments))
+
+    def keywords(self, connection: Connection, state: State) -> Keywords:
+        with self._lock:
+            if not (self._keywords and self._keywords[0] == state):
+                record = state.snapshot
+                if record and record.name != self._segments[0]:
+                    self._segments = record.name, read_segments(*record.files(self._folder)[1])
+                stored = self._segments[1] if record else None
+                recent = segments_after(connection, record.last_key if record and stored else 0)
+                self._keywords = state, Keywords([*(stored or []), *recent])
+            return self._keywords[1]
 
     def load(self, connection: Connection, state: State) -> Loaded:
         with self._lock:
@@ -50,7 +67,7 @@ class Memory:
         if name != self._snapshot[0]:
             self._snapshot = ("", None)  # free the old one first
             if record:
-                self._snapshot = (name, Snapshot.read(self._folder / name, record.checksum, record.margins))
+                self._snapshot = (name, Snapshot.read(*record.files(self._folder)[0], record.margins))
         return self._snapshot[1]
 
     def _recent_blocks(self, connection: Connection, state: State, covered_key: int) -> list[Block]:

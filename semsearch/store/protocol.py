@@ -1,6 +1,6 @@
 """What an index asks of the place where its documents and vectors are kept."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -24,9 +24,9 @@ class Stored(NamedTuple):
 
 @dataclass(frozen=True)
 class Passages:
-    """The passages of some documents, by id. Their vectors follow in the same order."""
+    """The passages of some documents, by id. The readable ones' vectors follow in the same order."""
 
-    spans: dict[str, Sequence[Span]]
+    spans: Mapping[str, Sequence[Span]]
     vectors: Vectors
     model: Model | None  # None for vectors that the user brought
 
@@ -37,11 +37,30 @@ class Written(NamedTuple):
     updated: int
 
 
+class KnownSource(NamedTuple):
+    options: str | None
+    signature: str | None
+    documents: int
+
+
 class FinishedSource(NamedTuple):
     path: str
-    options: str
+    options: str | None  # None for a source that is gone
     signature: str | None  # of the file as it was read
     keys: Collection[int]
+
+
+class Sought(NamedTuple):
+    """Each query's best k documents, or passages: those nearest its vector, those best for its terms, or both."""
+
+    vectors: Vectors
+    k: int
+    tree: Filter | None
+    exact: bool
+    passages: bool
+    by_vector: bool
+    terms: Sequence[bytes] | None = None
+    model: Model | None = None  # the one that encoded the queries, if any did
 
 
 class Overtaken(Exception):
@@ -61,11 +80,14 @@ class Store(Protocol):
     def known_vectors(self, texts: Sequence[str], model: Model) -> dict[str, Vectors]:
         """The vectors that this model has already given to any of these texts."""
 
-    def put(self, rows: Sequence[Row], passages: Passages) -> Written:
-        """Commit all rows or none. Every row whose text is not stored yet must have its passages."""
+    def put(self, rows: Sequence[Row], passages: Passages, changing: Collection[str]) -> Written:
+        """Commit all rows or none. Every row whose text is not stored yet must have its passages.
 
-    def unchanged_source(self, path: str, options: str, signature: str) -> int | None:
-        """How many documents the source holds, if it was last read in full in this very state."""
+        A file may not overwrite what another source holds, unless that one is `changing` too.
+        """
+
+    def sources(self, path: str) -> dict[str, KnownSource]:
+        """Those at or under a path."""
 
     def finish_sources(self, finished: Sequence[FinishedSource]) -> int:
         """Let each source hold just its `keys`, and count the documents that nothing holds any more."""
@@ -84,16 +106,14 @@ class Store(Protocol):
 
     def delete(self, ids: Sequence[str] | None, tree: Filter | None) -> int: ...
 
-    def nearest(
-        self, queries: Vectors, k: int, tree: Filter | None, *, exact: bool, model: Model | None
-    ) -> list[list[Hit]]:
-        """Each query's best k documents. `model` is the one that encoded the queries, if any did."""
+    def nearest(self, sought: Sought) -> list[list[Hit]]:
+        """With terms, each hit's `rank_score` is its BM25. Hits by terms follow those by vector."""
 
     def settle(self, *, wait: bool) -> None:
         """Bring the search structure up to date after writes, now or in the background."""
 
-    def reindex(self, model: Model, passages_of: Callable[[dict[str, str], float], Passages]) -> None:
-        """Move to a model at one stroke. `passages_of` gets texts by id, and the share done after them."""
+    def reindex(self, model: Model, passages_of: Callable[[dict[str, Document], float], Passages]) -> None:
+        """Move to a model at one stroke. `passages_of` gets documents by id, and the share done after them."""
 
     def compact(self) -> None: ...
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from semsearch.records import Model
+from semsearch.records import Document, Model
 from semsearch.store.codec import verified
 from semsearch.store.database import Database, translated_errors
 from semsearch.store.folder import locked
@@ -19,7 +19,7 @@ BATCH_DOCUMENTS = 4096
 _BATCH_CHARACTERS = 500_000
 
 
-def reindex(database: Database, model: Model, passages_for: Callable[[dict[str, str], float], Passages]) -> None:
+def reindex(database: Database, model: Model, passages_for: Callable[[dict[str, Document], float], Passages]) -> None:
     database.require_writable()
     with translated_errors(database.folder), locked(database.folder, "reindex"):
         with database.write() as connection:
@@ -34,31 +34,32 @@ def reindex(database: Database, model: Model, passages_for: Callable[[dict[str, 
         # Changed text gets a new, higher key, so following the keys also catches up with other writers.
         while True:
             with database.read() as connection:
-                keys, texts = _next_batch(connection)
+                keys, batch = _next_batch(connection)
                 total = read_state(connection).documents
             done = (done or 0) + len(keys)
-            encoded = passages_for(texts, min(1, done / total)) if keys else None
+            encoded = passages_for(batch, min(1, done / total)) if keys else None
             with database.write() as connection:
                 if encoded:
                     alive = set(keys_of(connection, list(keys)).tolist())
                     kept = {id: key for id, key in keys.items() if key in alive}
+                    texts = {id: document.text for id, document in batch.items()}
                     insert_passages(connection, staged_passages, encoded, texts, kept)
                     write_state(connection, staged_key=max(keys.values()))
                 elif not _next_batch(connection)[0]:
                     return _switch(connection, model)
 
 
-def _next_batch(connection: Connection) -> tuple[dict[str, int], dict[str, str]]:
+def _next_batch(connection: Connection) -> tuple[dict[str, int], dict[str, Document]]:
     later = documents.c.key > read_state(connection).staged_key
     statement = select(documents.c.key, *DOCUMENT_COLUMNS).where(later).order_by(documents.c.key)
-    keys, texts, characters = {}, {}, 0
+    keys, batch, characters = {}, {}, 0
     with connection.execute(statement.limit(BATCH_DOCUMENTS)) as result:
         for key, id, *columns in result:
-            keys[id], texts[id] = key, verified(id, *columns).text
-            characters += len(texts[id])
+            keys[id], batch[id] = key, verified(id, *columns)
+            characters += len(batch[id].text)
             if characters >= _BATCH_CHARACTERS:
                 break
-    return keys, texts
+    return keys, batch
 
 
 def _switch(connection: Connection, model: Model) -> None:

@@ -1,6 +1,6 @@
 """Reads of documents and vectors, inside a caller's transaction."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -11,13 +11,15 @@ from semsearch.records import Document, Hit, Vectors
 from semsearch.store.codec import Damaged, digest, unpack, verified, verify
 from semsearch.store.protocol import Stored
 from semsearch.store.schema import PASSAGE_BITS, documents, passages
-from semsearch.store.sql import Keys, chunks, fetch, fetch_keys, joined, listed, listed_keys, listing
+from semsearch.store.sql import Keys, Query, chunks, fetch, fetch_keys, joined, listed, listed_keys, listing
+from semsearch.structure import place_of
 from semsearch.vectors import unit
 
 BLOCK_ROWS = 4096
 
 DOCUMENT_COLUMNS = documents.c.id, documents.c.checksum, documents.c.metadata, documents.c.text
-_VECTORS = select(passages.c.key, passages.c.vector)
+_HAS_VECTOR = passages.c.vector.is_not(None)
+_VECTORS = select(passages.c.key, passages.c.vector).where(_HAS_VECTOR)
 
 
 def passages_of(table: FromClause, document_key: ColumnElement[Any]) -> ColumnElement[bool]:
@@ -26,10 +28,15 @@ def passages_of(table: FromClause, document_key: ColumnElement[Any]) -> ColumnEl
 
 
 _VECTORS_AT = _VECTORS.where(passages.c.key.in_(listed_keys))
-_VECTORS_FROM = _VECTORS.where(passages.c.key >= bindparam("first")).order_by(passages.c.key).limit(BLOCK_ROWS)
+_VECTORS_FROM, _TERMS_FROM = (
+    statement.where(passages.c.key >= bindparam("first")).order_by(passages.c.key).limit(BLOCK_ROWS)
+    for statement in (_VECTORS, select(passages.c.key, passages.c.terms))
+)
+_PASSAGE_KEYS = joined(passages.c.key).where(passages.c.key.in_(listed_keys))
+_VECTOR_KEYS = joined(passages.c.key).where(_HAS_VECTOR)
 _VECTORS_OF = _VECTORS.select_from(listed.join(passages, passages_of(passages, listed.c.value)))
 _HITS = (
-    select(passages.c.key, passages.c.start, passages.c.stop, *DOCUMENT_COLUMNS)
+    select(passages.c.key, passages.c.start, passages.c.stop, passages.c.heading, *DOCUMENT_COLUMNS)
     .join(documents, documents.c.key == passages.c.key.bitwise_rshift(PASSAGE_BITS))
     .where(passages.c.key.in_(listed_keys))
 )
@@ -52,10 +59,22 @@ def vectors_at(connection: Connection, keys: Keys, dimension: int) -> Block:
 
 
 def vectors_after(connection: Connection, document_key: int, dimension: int) -> Iterator[Block]:
-    first = (document_key + 1) << PASSAGE_BITS
-    while rows := fetch(connection, _VECTORS_FROM, {"first": first}):
-        yield _block(rows, dimension)
-        first = rows[-1][0] + 1
+    return (_block(rows, dimension) for rows in _blocks_after(connection, _VECTORS_FROM, document_key))
+
+
+def terms_after(connection: Connection, document_key: int) -> Iterator[list[tuple[int, bytes]]]:
+    for rows in _blocks_after(connection, _TERMS_FROM, document_key):
+        if not all(isinstance(terms, bytes) and len(terms) % 8 == 0 for _, terms in rows):
+            raise Damaged("a passage's terms have the wrong size")
+        yield rows
+
+
+def existing(connection: Connection, passage_keys: Keys) -> Keys:
+    return fetch_keys(connection, _PASSAGE_KEYS, listing(passage_keys))
+
+
+def vector_keys(connection: Connection) -> Keys:
+    return fetch_keys(connection, _VECTOR_KEYS)
 
 
 def vectors_of(connection: Connection, document_keys: Keys, dimension: int) -> Iterator[Block]:
@@ -110,16 +129,24 @@ def read_documents(
             yield key, verified(*columns)
 
 
-def read_hits(connection: Connection, ranking: Sequence[tuple[int, float]]) -> list[Hit]:
-    """The hits for (passage key, score) pairs, in the same order."""
-    scores = dict(ranking)
+def read_hits(connection: Connection, ranking: Mapping[int, tuple[float, float]]) -> list[Hit]:
+    """The hits for passage keys with their scores and rank scores, in the same order."""
     hits = {}
-    for key, start, end, id, *columns in fetch(connection, _HITS, listing(scores)):
-        document = verified(id, *columns)
-        hits[key] = Hit(id, document.text[start:end], scores[key], document.metadata, start, end)
-    if len(hits) < len(scores):
+    for key, start, end, heading, id, *columns in fetch(connection, _HITS, listing(ranking)):
+        document, (score, rank_score) = verified(id, *columns), ranking[key]
+        text, metadata = document.text, document.metadata
+        place = place_of(text, metadata, start, end)
+        hits[key] = Hit(id, text[start:end], score, metadata, start, end, rank_score, heading, *place)
+    if len(hits) < len(ranking):
         raise Damaged("a passage has no document")
-    return [hits[key] for key in scores]
+    return [hits[key] for key in ranking]
+
+
+def _blocks_after(connection: Connection, statement: Query, document_key: int) -> Iterator[list[Any]]:
+    first = (document_key + 1) << PASSAGE_BITS
+    while rows := fetch(connection, statement, {"first": first}):
+        yield rows
+        first = rows[-1][0] + 1
 
 
 def _block(rows: Sequence[Any], dimension: int) -> Block:

@@ -69,8 +69,10 @@ def _passages(name: str) -> Table:
         Column("key", Integer, primary_key=True),
         Column("start", Integer, nullable=False),
         Column("stop", Integer, nullable=False),
-        Column("digest", LargeBinary),  # of the text; null where the user brought the vector
-        Column("vector", LargeBinary, nullable=False),
+        Column("digest", LargeBinary),  # of the text; null unless the model made the vector
+        Column("vector", LargeBinary),  # null where the model cannot read the text
+        Column("heading", Text),
+        Column("terms", LargeBinary, nullable=False),
         UniqueConstraint("digest", "key"),  # unlike a named index, it follows the table when that is renamed
     )
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from semsearch.cores import in_parallel
-from semsearch.records import Hit, Vectors
+from semsearch.records import Vectors
 from semsearch.store import rows
 from semsearch.store.exact import Candidates, scan
 from semsearch.store.facts import Matcher
@@ -36,21 +36,20 @@ _SCORES_AT_ONCE = 1 << 22
 class Ranking:
     """One query's best passage of each document so far."""
 
-    def __init__(self, query: Vectors, k: int) -> None:
-        self.query, self.k = query, k
+    def __init__(self, query: Vectors, k: int, shift: int) -> None:
+        self.query, self.k, self._shift = query, k, shift
         self.judged: dict[int, float] = {}  # exact scores, or the proposed ones of rows that did not pass
         self.best: list[tuple[int, float]] = []
         self.errors: list[float] = []  # exact less estimated scores
 
     def add(self, block: Block) -> Vectors:
-        # Unlike a matrix product, this gives a passage the same score whatever rows come with it.
-        scores: Vectors = np.einsum("ij,j->i", block.vectors, self.query).clip(-1, 1)
+        scores = cosines(block, self.query)
         scored = dict(zip(block.keys.tolist(), scores.tolist(), strict=True))
         self.judged |= scored
         merged = sorted([*self.best, *scored.items()], key=_by_rank)
         by_document: dict[int, tuple[int, float]] = {}
         for pair in merged:
-            by_document.setdefault(pair[0] >> PASSAGE_BITS, pair)
+            by_document.setdefault(pair[0] >> self._shift, pair)
             if len(by_document) == self.k:
                 break
         self.best = list(by_document.values())
@@ -70,6 +69,12 @@ class Ranking:
         return sum(score > last for score in self.judged.values())
 
 
+def cosines(block: Block, query: Vectors) -> Vectors:
+    """Unlike a matrix product, this gives a passage the same score whatever rows come with it."""
+    scores: Vectors = np.einsum("ij,j->i", block.vectors, query).clip(-1, 1)
+    return scores
+
+
 def _by_rank(pair: tuple[int, float]) -> tuple[float, int]:
     return -pair[1], pair[0]
 
@@ -80,17 +85,18 @@ class Search:
         self._allowed: Keys | None = None  # the filter's documents, once they are listed
         self._selection: NDArray[np.uint8] | None = None
 
-    def nearest(self, queries: Vectors, k: int) -> list[list[Hit]]:
-        k = min(k, self._state.documents)
-        rankings = [Ranking(query, k) for query in queries]
+    def nearest(self, queries: Vectors, k: int, shift: int) -> list[dict[int, float]]:
+        """Each query's best passage keys, with their cosines."""
+        k = min(k, self._state.passages)
+        rankings = [Ranking(query, k, shift) for query in queries]
         self._rank(rankings, k)
-        return [rows.read_hits(self._connection, ranking.best) for ranking in rankings]
+        return [dict(ranking.best) for ranking in rankings]
 
     def _rank(self, rankings: Sequence[Ranking], k: int) -> None:
         if self._is_narrow:
             self._list_allowed()
         few = self._allowed is not None and len(self._allowed) <= max(FEW_DOCUMENTS, 4 * k)
-        if self._loaded.snapshot and not few and k * _CANDIDATES_PER_HIT < self._state.passages:
+        if self._loaded.snapshot and not few and k * _CANDIDATES_PER_HIT < len(self._loaded.snapshot.keys):
             count = max(k, DEPTHS[0]) * _CANDIDATES_PER_HIT
             self._widen(rankings, self._from_snapshot, count * (3 if self._tests_candidates else 1), estimated=True)
             after = self._loaded.covered_key

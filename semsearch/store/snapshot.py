@@ -62,7 +62,7 @@ class Snapshot:
             stream.write(faiss.serialize_index(self.index).data)
             stream.flush()
             os.fsync(stream.fileno())
-        return _checksum(file)
+        return checksum_of(file)
 
     def project(self, vectors: Vectors) -> Vectors:
         """Vectors as the index holds them."""
@@ -109,12 +109,12 @@ class Snapshot:
 
 def is_intact(file: Path, checksum: int) -> bool:
     try:
-        return _checksum(file) == checksum
+        return checksum_of(file) == checksum
     except OSError:
         return False
 
 
-def _checksum(file: Path) -> int:
+def checksum_of(file: Path) -> int:
     value = 0
     with file.open("rb") as stream:
         while block := stream.read(_READ_BYTES):

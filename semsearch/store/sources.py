@@ -1,15 +1,16 @@
 """Who holds each document. It lives while any source file, or a call of add, does."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
 from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, update
 
 from semsearch.errors import InputError
-from semsearch.store.protocol import FinishedSource
+from semsearch.store.protocol import FinishedSource, KnownSource
 from semsearch.store.schema import documents, holdings, sources
-from semsearch.store.sql import Keys, fetch_keys, insert_rows, joined, listed_keys, listing
+from semsearch.store.sql import NO_KEYS, Keys, contains, fetch, fetch_keys, insert_rows, joined, listed_keys, listing
 from semsearch.validation import Row
 
 _LISTED = documents.c.key.in_(listed_keys)
@@ -28,11 +29,13 @@ _HELD_BY = joined(holdings.c.document).where(_OF_SOURCE)
 _ORPHANS = joined(documents.c.key).where(
     _LISTED, ~documents.c.added, ~exists().where(holdings.c.document == documents.c.key)
 )
-_UNCHANGED = select(select(func.count()).where(holdings.c.source == sources.c.key).scalar_subquery()).where(
-    sources.c.path == bindparam("path"),
-    sources.c.options == bindparam("options"),
-    sources.c.signature == bindparam("signature"),
+_COUNT_HELD = select(func.count()).where(holdings.c.source == sources.c.key).scalar_subquery()
+_UNDER = select(sources.c.path, sources.c.options, sources.c.signature, _COUNT_HELD).where(
+    (sources.c.path == bindparam("path")) | ((sources.c.path > bindparam("low")) & (sources.c.path < bindparam("high")))
 )
+_RELEASE = delete(holdings).where(_OF_SOURCE, _HELD)
+_THIS_SOURCE = sources.c.key == bindparam("source")
+_UPDATE, _REMOVE = update(sources).where(_THIS_SOURCE), delete(sources).where(_THIS_SOURCE)
 
 
 def holders(connection: Connection, keys: Sequence[int]) -> list[tuple[int, str | None]]:
@@ -51,14 +54,14 @@ def hold(connection: Connection, pairs: Sequence[tuple[int, str | None]]) -> Non
         connection.execute(_MARK_UNFINISHED, listing(source_keys.values()))
 
 
-def claim(connection: Connection, changes: Sequence[tuple[int, Row]]) -> None:
+def claim(connection: Connection, changes: Sequence[tuple[int, Row]], changing: Collection[str]) -> None:
     """Before these stored documents change: a file may not overwrite what another holder put there."""
     rows = dict(changes)
     held = holders(connection, list(rows))
     own = {key for key, holder in held if holder == rows[key].source}
     for key, holder in held:
         row = rows[key]
-        in_use = key not in own if holder is None else Path(holder).exists()
+        in_use = key not in own if holder is None else holder not in changing and Path(holder).exists()
         if row.source and holder != row.source and in_use:
             other = f'"{holder}"' if holder else "an earlier add"
             raise InputError(
@@ -74,21 +77,29 @@ def mark_changed(connection: Connection, keys: Sequence[int]) -> None:
         connection.execute(_MARK_CHANGED, listing(keys))
 
 
-def unchanged(connection: Connection, path: str, options: str, signature: str) -> int | None:
-    count: int | None = connection.scalar(_UNCHANGED, {"path": path, "options": options, "signature": signature})
-    return count
+def under(connection: Connection, path: str) -> dict[str, KnownSource]:
+    stem = path.rstrip(os.sep)
+    bounds = {"path": path, "low": stem + os.sep, "high": stem + chr(ord(os.sep) + 1)}
+    return {path: KnownSource(*columns) for path, *columns in fetch(connection, _UNDER, bounds)}
 
 
-def finish(connection: Connection, source: FinishedSource) -> Keys:
-    """Release what the source no longer holds, and return the documents that this leaves with no holder."""
-    key = _source_key(connection, source.path)
-    held = fetch_keys(connection, _HELD_BY, {"source": key})
-    gone = held[~np.isin(held, np.fromiter(source.keys, np.int64))]
-    connection.execute(delete(holdings).where(_OF_SOURCE, _HELD), {"source": key} | listing(gone))
-    whole = len(held) - len(gone) == len(source.keys)  # false if another writer deleted some meanwhile
-    changes = {"options": source.options, "signature": source.signature if whole else None}
-    connection.execute(update(sources).where(sources.c.key == key), changes)
-    return fetch_keys(connection, _ORPHANS, listing(gone))
+def finish(connection: Connection, finished: Sequence[FinishedSource]) -> Keys:
+    """Release what the sources no longer hold, and return the documents that this leaves with no holder."""
+    released = [NO_KEYS]
+    for source in finished:
+        own = {"source": _source_key(connection, source.path)}
+        held = fetch_keys(connection, _HELD_BY, own)
+        gone = held[~contains(np.sort(np.fromiter(source.keys, np.int64)), held)]
+        if len(gone):
+            connection.execute(_RELEASE, own | listing(gone))
+            released.append(gone)
+        whole = len(held) - len(gone) == len(source.keys)  # false if another writer deleted some meanwhile
+        if source.options is None:
+            connection.execute(_REMOVE, own)
+        else:
+            changes = {"options": source.options, "signature": source.signature if whole else None}
+            connection.execute(_UPDATE, own | changes)
+    return fetch_keys(connection, _ORPHANS, listing(np.concatenate(released)))
 
 
 def count(connection: Connection) -> int:

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, select, update
@@ -23,6 +24,7 @@ class SnapshotRecord:
 
     name: str
     checksum: int
+    terms_checksum: int
     last_key: int  # it covers the documents up to this one
     rows: int
     written: int  # the index's count when it was made
@@ -30,6 +32,10 @@ class SnapshotRecord:
     trained_written: int
     measured_rows: int
     margins: list[float]
+
+    def files(self, folder: Path) -> tuple[tuple[Path, int], tuple[Path, int]]:
+        """The vectors' file and the terms', each with its checksum."""
+        return (folder / f"{self.name}.faiss", self.checksum), (folder / f"{self.name}.terms", self.terms_checksum)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -17,10 +19,10 @@ from semsearch.records import Vectors
 from semsearch.store import building
 from semsearch.store.database import Database, translated_errors
 from semsearch.store.folder import locked
-from semsearch.store.rows import BLOCK_ROWS, Block, vectors_after, vectors_at
-from semsearch.store.schema import passages
+from semsearch.store.keywords import read_segments, segments_after, write_segments
+from semsearch.store.rows import BLOCK_ROWS, Block, vector_keys, vectors_after, vectors_at
 from semsearch.store.snapshot import Snapshot, is_intact
-from semsearch.store.sql import Keys, fetch_keys, joined
+from semsearch.store.sql import Keys
 from semsearch.store.state import SnapshotRecord, State, read_state, write_state
 
 EXACT_ROWS = 10_000  # up to here, a scan of every vector takes about a millisecond
@@ -48,6 +50,10 @@ def due(state: State, *, intact: bool = True) -> Literal["drop", "train", "exten
     ):
         return "train"
     return "extend" if recent > RECENT_ROWS else None
+
+
+def has_snapshot(folder: Path, state: State) -> bool:
+    return bool(state.snapshot and all(is_intact(*file) for file in state.snapshot.files(folder)))
 
 
 class Upkeep:
@@ -116,8 +122,7 @@ class _Builder(threading.Thread):
         try:
             with self._database.read() as connection:
                 state = read_state(connection)
-                old = state.snapshot
-                step = due(state, intact=bool(old and not self._retrain and is_intact(folder / old.name, old.checksum)))
+                step = due(state, intact=not self._retrain and has_snapshot(folder, state))
                 record = self._build(connection, state, step == "extend") if step in ("train", "extend") else None
             if step:
                 with self._database.write() as connection:
@@ -127,24 +132,33 @@ class _Builder(threading.Thread):
             self._remove_strays()
 
     def _build(self, connection: Connection, state: State, extend: bool) -> SnapshotRecord:
-        folder, record = self._database.folder, state.snapshot
-        snapshot = Snapshot.read(folder / record.name, record.checksum, ()) if record and extend else None
+        folder, record = self._database.folder, state.snapshot if extend else None
+        snapshot = record and Snapshot.read(*record.files(folder)[0], ())
+        segments = record and read_segments(*record.files(folder)[1])
         generator = np.random.default_rng(0)
-        if not (snapshot and record):
-            keys = fetch_keys(connection, joined(passages.c.key))
+        if not (record and snapshot and segments):
+            keys = vector_keys(connection)
             chosen = generator.choice(keys, building.training_rows(len(keys)), replace=False)
             snapshot = building.train(generator.permutation(_vectors(connection, chosen, state)), len(keys))
-            record = SnapshotRecord("", 0, 0, 0, 0, len(keys), state.written, 0, [])
+            record, segments = SnapshotRecord("", 0, 0, 0, 0, 0, state.passages, state.written, 0, []), []
         building.fill(snapshot, self._until_cancelled(vectors_after(connection, record.last_key, state.dimension)))
         rows = len(snapshot.keys)
-        if rows > record.measured_rows * (1 + _MEASURE_AFTER_GROWTH):
+        if rows >= record.measured_rows * (1 + _MEASURE_AFTER_GROWTH):
             chosen = generator.choice(snapshot.keys, min(rows, building.MEASURING_ROWS), replace=False)
             sample = generator.permutation(_vectors(connection, chosen, state))
             record = replace(record, measured_rows=rows, margins=building.measure_margins(snapshot, sample))
-        name = f"snapshot-{uuid.uuid4().hex}.faiss"
-        checksum = snapshot.write(folder / name)
+        record = replace(record, name=f"snapshot-{uuid.uuid4().hex}")
+        (vectors_file, _), (terms_file, _) = record.files(folder)
+        record = replace(
+            record,
+            checksum=snapshot.write(vectors_file),
+            terms_checksum=write_segments(terms_file, chain(segments, segments_after(connection, record.last_key))),
+            last_key=state.last_key,
+            rows=record.rows + state.written - record.written if record.rows else state.passages,
+            written=state.written,
+        )
         flush_to_disk(folder)
-        return replace(record, name=name, checksum=checksum, last_key=state.last_key, rows=rows, written=state.written)
+        return record
 
     def _until_cancelled(self, blocks: Iterable[Block]) -> Iterator[Block]:
         for block in blocks:
@@ -156,7 +170,7 @@ class _Builder(threading.Thread):
         with suppress(StorageError), self._database.read() as connection:
             record = read_state(connection).snapshot
             for file in self._database.folder.glob("snapshot-*"):
-                if not record or file.name != record.name:
+                if not record or file.stem != record.name:
                     file.unlink()
 
 

@@ -1,6 +1,6 @@
 """Changes to documents and their passages, inside a caller's transaction."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from semsearch.store.schema import PASSAGE_BITS, documents, facts, holdings, pas
 from semsearch.store.sql import Keys, insert_rows, listed, listed_keys, listing
 from semsearch.store.state import State, read_state, same_space, write_state
 from semsearch.validation import Row
+from semsearch.words import passage_terms
 
 _LISTED = documents.c.key.in_(listed_keys)
 _SIZES = select(func.count(), func.coalesce(func.sum(documents.c.passages), 0)).where(_LISTED)
@@ -32,7 +33,7 @@ _DROP_DOCUMENTS = [
 ]
 
 
-def put(connection: Connection, rows: Sequence[Row], encoded: Passages) -> Written:
+def put(connection: Connection, rows: Sequence[Row], encoded: Passages, changing: Collection[str]) -> Written:
     state = read_state(connection)
     _check_space(connection, state, encoded)
     by_id = {row.id: row for row in rows}
@@ -49,7 +50,7 @@ def put(connection: Connection, rows: Sequence[Row], encoded: Passages) -> Writt
     if any(row.id not in encoded.spans for row in new):
         raise Overtaken
 
-    sources.claim(connection, differing)
+    sources.claim(connection, differing, changing)
     new_keys = {row.id: key for key, row in enumerate(new, state.last_key + 1)}
     moves = {stored[id].key: key for id, key in new_keys.items() if id in stored}
     carried = sources.holders(connection, list(moves))
@@ -77,11 +78,14 @@ def insert_passages(
     blobs = iter(pack(np.asarray(encoded.vectors)))
     rows: list[tuple[Any, ...]] = []
     for id, spans in encoded.spans.items():
-        for number, (start, end, _) in enumerate(spans):
-            blob = next(blobs)
+        for number, (start, end, readable, heading) in enumerate(spans):
+            blob = next(blobs) if readable else None
             if id in keys:
-                text_digest = digest(texts[id][start:end]) if encoded.model else None
-                rows.append((keys[id] << PASSAGE_BITS | number, start, end, text_digest, blob))
+                text = texts[id][start:end]
+                own_digest = digest(text) if blob and encoded.model else None
+                rows.append(
+                    (keys[id] << PASSAGE_BITS | number, start, end, own_digest, blob, heading, passage_terms(text))
+                )
     insert_rows(connection, table, rows)
     return len(rows)
 

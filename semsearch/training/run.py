@@ -11,10 +11,12 @@ from semsearch.encoding.encoder import Encoder
 from semsearch.encoding.hub import locate
 from semsearch.errors import InputError, ModelError, require_torch
 from semsearch.evaluation.sts import check_scores_vary
+from semsearch.index import Index
 from semsearch.models import refuse_unreadable
 from semsearch.reading.pairs import Columns, Dataset, PairKind, read_pairs
 from semsearch.records import DEFAULT_MODEL, OnProgress, PathLike
 from semsearch.training.examples import examples_for, hold_out
+from semsearch.training.mining import with_hard_negatives
 from semsearch.training.settings import OnEvaluation, Settings, Trained
 from semsearch.validation import check_options
 
@@ -23,11 +25,12 @@ _DEV_KINDS: dict[PairKind, list[PairKind]] = {"nli": ["sts", "nli"], "sts": ["st
 
 def train(
     task: PairKind,
-    data: PathLike | Dataset,
+    data: PathLike,
     output: PathLike,
     *,
     base: PathLike = DEFAULT_MODEL,
-    dev: PathLike | Dataset | None = None,
+    dev: PathLike | None = None,
+    negatives: Index | None = None,
     settings: Settings | None = None,
     columns: Columns | None = None,
     device: str = "auto",
@@ -35,7 +38,10 @@ def train(
     progress: OnProgress | None = None,
     on_evaluation: OnEvaluation | None = None,
 ) -> Trained:
-    """Fine-tune `base`, and save the checkpoint that does best on dev. The same call resumes a killed run."""
+    """Fine-tune `base`, and save the checkpoint that does best on dev. The same call resumes a killed run.
+
+    `negatives` is an index to mine hard negatives from, for the ranking loss.
+    """
     settings = (settings or Settings()).completed(task)
     check_options("auto", device)
     require_torch("training was asked for")
@@ -53,6 +59,8 @@ def train(
     device = require_device(("cuda" if has_device("cuda") else "cpu") if device == "auto" else device)
     dataset, dev_set = _read(task, data, dev, settings, columns)
     examples = examples_for(dataset, settings.loss, settings.seed)
+    if negatives is not None and settings.loss == "ranking":
+        examples = with_hard_negatives(examples, negatives, settings.seed)
     description = _adjusted(describe(locate(os.fspath(base))), settings)
     encoder = Encoder(description, "float32", "cpu")
     refuse_unreadable(encoder, [text for pair in examples[:1000] for text in pair[:2]], dataset.name)
@@ -78,19 +86,19 @@ def train(
 
 def _read(
     task: PairKind,
-    data: PathLike | Dataset,
-    dev: PathLike | Dataset | None,
+    data: PathLike,
+    dev: PathLike | None,
     settings: Settings,
     columns: Columns | None,
 ) -> tuple[Dataset, Dataset | None]:
-    dataset = data if isinstance(data, Dataset) else read_pairs(data, [task], columns)
+    dataset = read_pairs(data, [task], columns)
     if task != "pairs":
         check_scores_vary(dataset)
     if settings.limit and settings.limit < len(dataset.pairs):
         dataset = dataset._replace(pairs=random.Random(settings.seed).sample(dataset.pairs, settings.limit))
     if dev is None:
         return hold_out(dataset, settings.seed)
-    dev_set = dev if isinstance(dev, Dataset) else read_pairs(dev, _DEV_KINDS[task], columns, lenient=True)
+    dev_set = read_pairs(dev, _DEV_KINDS[task], columns, is_dev=True)
     if dev_set.kind != "pairs":
         check_scores_vary(dev_set)
     return dataset, dev_set

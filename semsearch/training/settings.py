@@ -12,14 +12,14 @@ POOLINGS = ("mean", "cls", "max")
 CONCATENATION_PARTS = ("u", "v", "|u-v|", "u*v")
 LOSSES: dict[PairKind, tuple[str, ...]] = {  # the first is the default
     "nli": ("ranking", "softmax"),
-    "sts": ("cosine", "cosent"),
+    "sts": ("cosent", "cosine"),
     "pairs": ("ranking",),
 }
 _BY_LOSS: dict[str, dict[str, Any]] = {
     "ranking": {"epochs": 1, "batch_size": 64, "learning_rate": 5e-5},
     "softmax": {"epochs": 1, "batch_size": 32, "learning_rate": 5e-5},
-    "cosine": {"epochs": 4, "batch_size": 32, "learning_rate": 5e-5},
-    "cosent": {"epochs": 4, "batch_size": 32, "learning_rate": 5e-5},
+    "cosine": {"epochs": 3, "batch_size": 32, "learning_rate": 5e-5},
+    "cosent": {"epochs": 3, "batch_size": 32, "learning_rate": 5e-5},
 }
 _FOR_PAIRS = {"batch_size": 32, "learning_rate": 2e-5}  # passages are long, and the base is usually tuned already
 

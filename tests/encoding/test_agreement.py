@@ -5,8 +5,7 @@ import pytest
 import torch
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
-from support import E5, MINILM, MULTILINGUAL, NLI_BERT
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from support import E5, MINILM, MULTILINGUAL, NLI_BERT, write_tiny_model
 
 from semsearch import Encoder
 
@@ -39,14 +38,7 @@ def test_hub_models(model):
 
 @pytest.mark.parametrize("kind", ["bert", "distilbert", "roberta", "xlm-roberta", "mpnet", "albert", "electra"])
 def test_a_plain_encoder_of_any_architecture_gets_mean_pooling(kind, tmp_path):
-    tokenizer = AutoTokenizer.from_pretrained(MINILM, model_max_length=200)
-    sizes = {"hidden_size": 48, "num_hidden_layers": 2, "num_attention_heads": 4, "initializer_range": 0.2}
-    padding = 1 if kind == "mpnet" else tokenizer.pad_token_id
-    torch.manual_seed(0)
-    config = AutoConfig.for_model(kind, vocab_size=len(tokenizer), pad_token_id=padding, **sizes)
-    AutoModel.from_config(config).save_pretrained(tmp_path)
-    tokenizer.save_pretrained(tmp_path)
-    assert_agrees(tmp_path)
+    assert_agrees(write_tiny_model(tmp_path, kind))
 
 
 @pytest.mark.parametrize("pooling", ["cls", "max", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"])

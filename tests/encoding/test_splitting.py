@@ -25,7 +25,7 @@ def splitter(request):
 @given(text=texts)
 def test_passages_fit_the_model_and_leave_nothing_out(splitter, text):
     encoder, tokenizer, prompt = splitter
-    passages = [text[start:end] for start, end, _ in encoder.split([text])[0]]
+    passages = [text[start:end] for start, end, *_ in encoder.split([text])[0]]
     assert "".join("".join(passages).split()) == "".join(text.split())
     assert all(len(tokenizer.encode(prompt + passage)) <= encoder.max_length for passage in passages)
 
@@ -34,4 +34,4 @@ def test_passages_end_with_sentences(encoder):
     text = "The river rose overnight, and by morning the lower fields were under water. " * 3000
     spans = encoder.split([text])[0]
     assert len(spans) > 100
-    assert all(text[start:end].startswith("The") and text[end - 1] == "." for start, end, _ in spans)
+    assert all(text[start:end].startswith("The") and text[end - 1] == "." for start, end, *_ in spans)

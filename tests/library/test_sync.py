@@ -39,7 +39,7 @@ def test_an_emptied_file_removes_nothing(index, tmp_path):
 
 
 def test_an_interrupted_run_carries_on(index, counting, tmp_path, monkeypatch):
-    monkeypatch.setattr("semsearch.ingest.FILE_BATCH", BatchSize(10, 10_000))
+    monkeypatch.setattr("semsearch.syncing.FILE_BATCH", BatchSize(10, 10_000))
     lines = [f"Line number {number}." for number in range(35)]
     file = write_lines(tmp_path / "a.txt", lines)
 
@@ -54,7 +54,7 @@ def test_an_interrupted_run_carries_on(index, counting, tmp_path, monkeypatch):
     assert (counting.passages, len(index)) == (lines[20:], 35)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
 @pytest.mark.parametrize("separator", ["\n", "\r\n", "\r", " \n\n\t\n"])
 def test_files_as_people_save_them(index, tmp_path, encoding, separator):
     (tmp_path / "a.txt").write_bytes(separator.join(LINES).encode(encoding))
@@ -72,12 +72,15 @@ def test_gzip_whole_and_damaged(index, tmp_path):
     assert texts(index) == LINES
 
 
-def test_an_ambiguous_encoding_is_named(index, tmp_path):
-    (tmp_path / "a.txt").write_bytes("\n".join(LINES).encode("cp1252"))
+def test_another_encoding_is_asked_for_and_then_remembered(index, tmp_path):
+    line = "Привет, как дела? Это русский текст."
+    (tmp_path / "a.txt").write_bytes(line.encode("cp1251"))
     with pytest.raises(SemsearchError, match=r"line 1.*--encoding"):
         index.sync(tmp_path / "a.txt")
-    index.sync(tmp_path / "a.txt", encoding="cp1252")
-    assert texts(index) == LINES
+    index.sync(tmp_path / "a.txt", encoding="cp1251")
+    (tmp_path / "a.txt").write_bytes(f"{line}\n{line}!".encode("cp1251"))
+    index.sync(tmp_path / "a.txt")
+    assert texts(index) == [line, f"{line}!"]
 
 
 def test_one_id_from_two_files_names_both(index, tmp_path):

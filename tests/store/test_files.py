@@ -22,7 +22,7 @@ def build(folder, numbers=range(300)):
 
 
 def snapshot(folder):
-    [file] = folder.glob("snapshot-*")
+    [file] = folder.glob("*.faiss")
     return file
 
 
@@ -86,6 +86,7 @@ def test_a_damaged_database_gets_a_clear_error(tmp_path, harm):
         "DELETE FROM facts WHERE document = 5",
         "UPDATE facts SET value = -1 WHERE document = 5",
         "UPDATE passages SET stop = 2",
+        "UPDATE passages SET terms = zeroblob(16)",
         "UPDATE state SET documents = 7",
     ],
 )

@@ -7,6 +7,7 @@ from statistics import median
 from common import HERE, MODEL, PEER_PYTHON, SEMSEARCH, Worker, abstracts, print_table, process_seconds, sentences
 
 ROUNDS = 5
+CANDIDATES = 20
 QUERY = "A man is eating pasta."
 
 
@@ -30,6 +31,20 @@ def in_one_process():
         rival.stop()
 
 
+def reranking():
+    rivals = [Worker("CrossEncoder", peer=True), Worker("Reranker", peer=False)]
+    pairs = [(QUERY, text) for text in abstracts()[: CANDIDATES * (ROUNDS + 1)]]
+    turns = [[rival.bulk(pairs[start:][:CANDIDATES]) for rival in rivals] for start in range(0, len(pairs), CANDIDATES)]
+    theirs, ours = (1000 * median(own) for own in zip(*turns[1:], strict=True))
+    ratio = median(a / b for a, b in turns[1:])
+    print_table(
+        ["", "CrossEncoder", "`--rerank`"],
+        [f"{CANDIDATES} abstracts, ms", f"{theirs:.0f}", f"{ours:.0f} ({ratio:.2f}×)"],
+    )
+    for rival in rivals:
+        rival.stop()
+
+
 def as_processes():
     os.environ["HF_HUB_OFFLINE"] = "1"  # spares the peer its requests to the hub
     script = f"from sentence_transformers import SentenceTransformer as S; S({MODEL!r}).encode({QUERY!r})"
@@ -48,4 +63,5 @@ def as_processes():
 
 if __name__ == "__main__":
     in_one_process()
+    reranking()
     as_processes()

@@ -11,8 +11,8 @@ from common import MODEL, SEMSEARCH, WORK, Worker, folder_megabytes, print_table
 
 QUERIES = 1000
 TURN = 50  # queries that a rival answers before the next one's turn
-CHROMA_FILTERED = 20  # it takes too long for more
-FILTERED_QUERIES = 300
+CHROMA_FILTERED = 10  # it takes too long for more
+FILTERED_QUERIES = 200
 LANCE_PROBES, LANCE_REFINES = (16, 24, 32, 48, 64, 96, 128), (2, 3, 5, 10)
 ALLOWANCE = 0.001  # by which LanceDB's recall may fall short of ours
 PEERS = {"Semsearch": False, "Lance": True, "Chroma": True}
@@ -82,7 +82,16 @@ def compare(rivals, queries, filters, truth):
         found[name] += ids
     cells = {name: f"{1000 * median(times[name]):.2f} ms at {recall(found[name], truth):.4f}" for name in rivals}
     cells["Lance"] += f" ({effort[0]} probes, refine {effort[1]})"
-    return list(cells.values())
+    return list(cells.values()), effort
+
+
+def compare_hybrid(ours, lance, queries, effort):
+    lance.index_words()
+    texts, times = sentences()[-QUERIES:], ([], [])
+    for start, (rival, own) in product(range(0, FILTERED_QUERIES, TURN), zip((ours, lance), times, strict=True)):
+        own += rival.hybrid(texts[start : start + TURN], queries[start : start + TURN], effort)
+    cells = (f"{1000 * median(own):.1f} ms, p99 {1000 * np.quantile(own[1:], 0.99):.1f} ms" for own in times)
+    print_table(["", "Semsearch, encoding included", "Lance, given the vector"], ["Hybrid p50", *cells])
 
 
 def start_up_cost(folder):
@@ -105,13 +114,15 @@ def main(names):
         builder.stop()
         rivals[name] = Worker(name, peer=PEERS[name])
         rivals[name].open(folder)
+    results = {case: compare(rivals, queries, filters, truth[case]) for case, filters in cases.items()}
     print_table(
         ["p50 at recall@10", *names],
-        *([case, *compare(rivals, queries, filters, truth[case])] for case, filters in cases.items()),
+        *([case, *cells] for case, (cells, _) in results.items()),
         ["Build", *builds],
         ["Disk", *(f"{folder_megabytes(folder):.0f} MB" for folder in folders.values())],
         ["Peak memory, searching", *(f"{rival.megabytes():.0f} MB" for rival in rivals.values())],
     )
+    compare_hybrid(rivals["Semsearch"], rivals["Lance"], queries, results["No filter"][1])
     for rival in rivals.values():
         rival.stop()
     print(f"`semsearch query` takes {start_up_cost(folders['Semsearch']):.3f} s longer than on ten rows.")

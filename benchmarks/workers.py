@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from common import MODEL, peak_megabytes, seconds
+from training import TheirTrainer  # noqa: F401 - a worker too
 
 
 class Encoding:
@@ -39,6 +40,23 @@ class AsIndexed(Encoding):
 
     def encode(self, texts):
         self._encoder.encode(texts, role="passage", bulk=True)
+
+
+class CrossEncoder(Encoding):
+    def __init__(self):
+        from sentence_transformers import CrossEncoder
+
+        self.encode = CrossEncoder("cross-encoder/ms-marco-MiniLM-L6-v2", device="cpu").predict
+
+
+class Reranker(Encoding):
+    def __init__(self):
+        from semsearch.encoding.reranker import Reranker
+
+        self._reranker = Reranker()
+
+    def encode(self, pairs):
+        self._reranker.score([tuple(pair) for pair in pairs])
 
 
 class Store:
@@ -81,6 +99,10 @@ class Semsearch(Store):
         where = bounds and {bounds[0]: {"$gte": bounds[1], "$lt": bounds[2]}}
         return [hit.id for hit in self._index.search(query, k=10, where=where)]
 
+    def hybrid(self, texts, vectors, effort):
+        """Seconds for each query, its encoding included."""
+        return [seconds(self._index.search, text, k=10, mode="hybrid") for text in texts]
+
 
 class Lance(Store):
     def __init__(self):
@@ -106,6 +128,20 @@ class Lance(Store):
         if bounds:
             search = search.where(f"{bounds[0]} >= {bounds[1]} AND {bounds[0]} < {bounds[2]}", prefilter=True)
         return search.select(["id", "text", "rank", "topic", "_distance"]).limit(10).to_arrow()["id"].to_pylist()
+
+    def index_words(self):
+        self._table.create_index("text", config=self._kinds.FTS())
+
+    def hybrid(self, texts, vectors, effort):
+        """Seconds for each query, whose vector is given."""
+
+        def search(text, vector):
+            query = self._table.search(query_type="hybrid").vector(vector).text(text).distance_type("cosine")
+            query.nprobes(effort[0]).refine_factor(effort[1]).select(["id", "text", "rank", "topic"]).limit(
+                10
+            ).to_arrow()
+
+        return [seconds(search, *query) for query in zip(texts, np.array(vectors, np.float32), strict=True)]
 
 
 class Chroma(Store):

@@ -14,20 +14,19 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
-
 from semsearch.errors import InputError
 from semsearch.validation import MAX_TEXT_CHARACTERS
 
 STANDARD_INPUT = "-"
 MAX_UNPACKED_BYTES = 256_000_000  # of a file that is read whole; lines and tables stream
 MAX_PACKING_RATIO = 500  # text packs to a third or so
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
 _HEAD_BYTES = 1 << 22
 _GLANCE_BYTES = 8192
 _CONTROL_CODES = re.compile("[\0-\x06\x0e-\x19\x1c-\x1f]")
 _GZIP_MAGIC = b"\x1f\x8b"
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+# What other scripts, or UTF-8 with a damaged byte, look like when read as Windows-1252.
+_GARBLED = re.compile("[\0\x80-\x9f\udc80-\udcff]|[À-ÿ]{4}|[¡-ÿ]{6}|[ÂÃ][¡-¿]|â€|(?:[‚ƒ][^ -~]){2}")
 
 
 class File:
@@ -38,6 +37,7 @@ class File:
         self._file, self._raw, self._encoding = raw, _Counted(raw), encoding
         start = io.BufferedReader(self._raw)
         self._decoding: _Counted | None = None
+        self._faults = _NOT_TEXT
         self._unpacked: Any = gzip.GzipFile(fileobj=start) if start.peek(2).startswith(_GZIP_MAGIC) else start
 
     @property
@@ -71,7 +71,7 @@ class File:
         text = self._decoded().read(limit + 1)
         if len(text) > limit:
             raise InputError(f'"{self.name}" has more than {limit:,} characters; split it')
-        if found := _NOT_TEXT.search(text):
+        if found := self._faults.search(text):
             raise self._not_text(found[0], text.count("\n", 0, found.start()) + 1)
         return text.removeprefix("\ufeff")
 
@@ -84,7 +84,7 @@ class File:
                 raise InputError(f"{self.place(number)} has more than {MAX_TEXT_CHARACTERS:,} characters; split it")
             if characters > _HEAD_BYTES * 4 and characters > MAX_PACKING_RATIO * self._raw.count:
                 raise InputError(f'"{self.name}" unpacks to over {MAX_PACKING_RATIO} times its size; unpack it first')
-            if ("\0" in line or not line.isascii()) and (found := _NOT_TEXT.search(line)):
+            if ("\0" in line or not line.isascii()) and (found := self._faults.search(line)):
                 raise self._not_text(found[0], number)
             yield line.removeprefix("\ufeff")
 
@@ -97,16 +97,18 @@ class File:
 
     def _decoded(self) -> io.TextIOWrapper:
         head = self._unpacked.read(_HEAD_BYTES)
-        self._encoding = self._encoding or _encoding_of(head)
+        if not self._encoding:
+            self._encoding = _encoding_of(head)
+            self._faults = _NOT_TEXT if self._encoding.startswith("utf") else _GARBLED
         self._decoding = _Counted(self._unpacked, head)
         # Undecodable bytes are let through as far as their line, so that the message can name it.
         return io.TextIOWrapper(io.BufferedReader(self._decoding), self._encoding, "surrogateescape")
 
-    def _not_text(self, character: str, line: int) -> InputError:
-        if character == "\0":
-            return InputError(f"{self.place(line)} holds a NUL, so this is not a text file; save it as UTF-8 text")
+    def _not_text(self, found: str, line: int) -> InputError:
+        if found == "\0":
+            return InputError(f"{self.place(line)} holds a NUL, so it is binary or unmarked UTF-16; save it as UTF-8")
         return InputError(
-            f"{self.place(line)} is not {self._encoding} (byte 0x{ord(character) & 0xFF:02X}); "
+            f"{self.place(line)} does not read as {self._encoding} (at {found!r}); "
             "name the file's encoding, as in --encoding windows-1251"
         )
 
@@ -154,10 +156,12 @@ def check_encoding(encoding: str | None) -> None:
 
 
 def _encoding_of(head: bytes) -> str:
+    """By a byte-order mark, or else the first that fits. Statistical guessers garble some valid UTF-8."""
+    from bs4 import UnicodeDammit
+
     if len(head) == _HEAD_BYTES:  # it must end between two characters
         head = head[: next((end for end in range(len(head), 0, -4) if head[end - 1] < 128), 0)]
-    match = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    return codecs.lookup(match.encoding if match else "utf-8").name
+    return UnicodeDammit(head, user_encodings=["utf-8", "windows-1252", "latin-1"]).original_encoding or "utf-8"
 
 
 class _Counted(io.RawIOBase):

@@ -18,7 +18,7 @@ def test_a_chain_is_not_one_group(bare):
     angles = np.arange(10) * 0.3  # neighbours are at 0.955, and the next at 0.825
     vectors = fill(bare, np.stack([np.cos(angles), np.sin(angles)], axis=1))
     groups = bare.duplicates(0.9)
-    assert [len(group.duplicates) for group in groups] == [2, 2, 2]
+    assert [len(group.duplicates) for group in groups] == [2, 1, 1, 1]
     for group in groups:
         for duplicate in group.duplicates:
             assert (

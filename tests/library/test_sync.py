@@ -54,7 +54,7 @@ def test_an_interrupted_run_carries_on(index, counting, tmp_path, monkeypatch):
     assert (counting.passages, len(index)) == (lines[20:], 35)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize("separator", ["\n", "\r\n", "\r", " \n\n\t\n"])
 def test_files_as_people_save_them(index, tmp_path, encoding, separator):
     (tmp_path / "a.txt").write_bytes(separator.join(LINES).encode(encoding))

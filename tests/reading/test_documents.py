@@ -85,7 +85,7 @@ def write_pdf(file, pages):
     pdf.set_font("Helvetica")
     for text in pages:
         pdf.add_page()
-        pdf.cell(text=text)
+        pdf.cell(100, text=text)
     pdf.output(file)
 
 

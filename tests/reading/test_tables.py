@@ -133,3 +133,23 @@ def test_a_gzip_bomb_is_refused(tmp_path):
 def test_whatever_a_csv_writer_writes_is_read_back(tmp_path, texts, separator):
     content = delimited([["id", "text", "n"], *((n, text, n) for n, text in enumerate(texts))], delimiter=separator)
     assert [document.text for document in read(tmp_path / "a.csv", content)] == texts
+
+
+@given(st.text("é€😀±→│©天Тa b{}<>|°²µ✓Ã", min_size=1).map(str.strip).filter(bool))
+def test_valid_utf8_is_never_taken_for_something_else(tmp_path, line):
+    assert read(tmp_path / "a.txt", line) == [line]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Привет мир".encode("cp1251"),
+        "今日はいい天気ですね。".encode("shift_jis"),
+        "今天天气很好".encode("gbk"),
+        "Café".encode() + b" and a stray \xff",
+    ],
+    ids=range(4),
+)
+def test_text_that_would_be_garbled_is_refused(tmp_path, content):
+    with pytest.raises(SemsearchError, match=r"line 1.*--encoding"):
+        read(tmp_path / "a.txt", content)

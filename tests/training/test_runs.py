@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -36,12 +37,10 @@ def assert_loads_alike(folder):
 @pytest.mark.parametrize(
     "device", ["cpu", pytest.param("cuda", marks=pytest.mark.skipif("not torch.cuda.is_available()"))]
 )
-def test_it_learns_and_keeps_the_best_checkpoint(tiny, scored, tmp_path, device):
+def test_it_learns_and_keeps_the_best_checkpoint(scored, tmp_path, device):
     seen, state = [], torch.get_rng_state()
-    output = tmp_path / "out"
-    trained = train(
-        "sts", scored, output, base=tiny, dev=scored, settings=QUICK, device=device, on_evaluation=seen.append
-    )
+    output, settings = tmp_path / "out", replace(QUICK, learning_rate=1e-4)
+    trained = train("sts", scored, output, dev=scored, settings=settings, device=device, on_evaluation=seen.append)
     assert [evaluation.step for evaluation in seen] == [0, 3, 6, 9, 12, 15]
     assert trained.best.score == max(evaluation.score for evaluation in seen) > seen[0].score + 0.2
     assert evaluate_sts(scored, output)[0].cosine.spearman == pytest.approx(trained.best.score, abs=2e-3)

@@ -17,6 +17,7 @@ _ITEM = re.compile(
     rf"({_QUOTED} | [^\s()\[\],=<>\"'] [^()\[\],=<>]*? (?=\s+(?:and|or)\s|\s*[()\],]|\s*$))", re.X | re.I
 )
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d+)?([eE][-+]?\d\d?)?", re.ASCII)
+_LONGEST = 20_000
 _RANGES = {"<": "$lt", "<=": "$lte", ">": "$gt", ">=": "$gte"}
 
 
@@ -25,12 +26,19 @@ def parse_expressions(expressions: Sequence[str]) -> Where | None:
     return {"$and": [_Parser(expression).parse() for expression in expressions]} if expressions else None
 
 
+def as_where(given: Where | str | None) -> Where | None:
+    """The dictionary form, from either form."""
+    return parse_expressions([given]) if isinstance(given, str) else given
+
+
 class _Parser:
     def __init__(self, text: str) -> None:
         self._text = text
         self._rest = text.strip()
 
     def parse(self) -> Any:
+        if len(self._rest) > _LONGEST:
+            raise InputError(f"the filter has more than {_LONGEST:,} characters; use the dictionary form")
         if self._rest.startswith("{"):
             try:
                 return json.loads(self._rest)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Self, Unpack
+from typing import TYPE_CHECKING, Self, Unpack, cast
 
 from numpy.typing import ArrayLike
 
@@ -26,6 +26,9 @@ from semsearch.store.local import LocalStore
 from semsearch.store.protocol import KnownSource, Store
 from semsearch.syncing import sync
 from semsearch.validation import check_options, checked_id, several
+
+if TYPE_CHECKING:
+    from semsearch.encoding.encoder import Encoder
 
 _BULK_DELETE = 1000
 
@@ -105,9 +108,11 @@ class Index:
         """A stored document's neighbours, without the document itself."""
         return retrieval.search_like(self._store, self._models, checked_id(id), Request.of(k, **options))
 
-    def cluster(self, k: int | None = None, *, where: Where | None = None, seed: int = 0) -> list[Cluster]:
-        """The documents in k groups by topic, largest first. Without k, the best fit up to 20."""
-        return find_clusters(self._collection(where), k, seed)
+    def cluster(
+        self, k: int | None = None, *, where: Where | None = None, seed: int = 0, sample: int | None = None
+    ) -> list[Cluster]:
+        """The documents, or a `sample` of that many, in k groups by topic. Without k, the best fit up to 20."""
+        return find_clusters(self._collection(where, sample), k, seed)
 
     def duplicates(
         self, threshold: float = 0.9, *, where: Where | None = None, exact: bool = False
@@ -154,6 +159,10 @@ class Index:
         self._models.choose(encoder, model)
         return report
 
+    def encoder(self) -> Encoder:
+        """The one that this index encodes its queries with."""
+        return cast("Encoder", self._models.encoder(self._store.contents(), "query"))
+
     def info(self) -> Info:
         return self._store.info()
 
@@ -168,8 +177,8 @@ class Index:
     def close(self) -> None:
         self._store.close()
 
-    def _collection(self, where: Where | None) -> Collection:
-        return load_collection(self._store, parse_filter(where))
+    def _collection(self, where: Where | None, sample: int | None = None) -> Collection:
+        return load_collection(self._store, parse_filter(where), sample)
 
     def __len__(self) -> int:
         return self._store.contents().documents

@@ -68,14 +68,13 @@ class _Planner:
         known, prefix = self._known(stored_path(root)), root.rstrip(os.sep) + os.sep
         unreadable: dict[str, OSError] = {}
         files = list(walk(root, self._choice, unreadable)) if exists else []
-        shown, before = name.rstrip(os.sep) + os.sep, len(self._seen)
+        shown = name.rstrip(os.sep) + os.sep
         for relative, status in files:
             if self._choice.takes(relative):
                 self._file(shown + relative, stored_path(prefix + relative), name, status, known)
         for path, error in unreadable.items():
             self._plan.failures.append(f'cannot read "{path}": {error.strerror}; check its permissions')
-        is_empty = len(self._seen) == before and not any(path in self._seen for path in known)
-        if is_empty and not self._prune:  # more often an unmounted disk than a wish to delete everything
+        if not (files or self._prune):  # more often an unmounted disk than a wish to delete everything
             self._plan.empty.append(name)
             return
         for path, source in known.items():

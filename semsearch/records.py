@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -79,6 +79,13 @@ class Info:
     fields: tuple[str, ...]
     search: Literal["exact", "approximate"]
     bytes: int
+
+    def flat(self) -> dict[str, Any]:
+        """As programs get it, with the model's name under `model`."""
+        model = asdict(self.model) if self.model else {}
+        return (
+            asdict(self) | {"model": model.get("name")} | {key: model.get(key) for key in ("revision", "fingerprint")}
+        )
 
 
 @dataclass(slots=True)

@@ -15,7 +15,7 @@ from semsearch.models import Models, cannot_read, is_unreadable
 from semsearch.records import Hit, Mode, Vectors
 from semsearch.store.protocol import Overtaken, Sought, Store
 from semsearch.validation import check_count, check_mode, check_text
-from semsearch.vectors import as_matrix, peak_scaled, unit
+from semsearch.vectors import as_matrix, mean_vectors, peak_scaled, unit
 from semsearch.words import query_terms
 
 if TYPE_CHECKING:
@@ -148,17 +148,11 @@ def _ranked_by(values: Sequence[float], hits: Sequence[Hit]) -> list[Hit]:
 
 def _encode(encoder: TextEncoder, texts: Sequence[str], *, must_read: bool) -> Vectors:
     """A query longer than the model reads is the mean of its passages. One that it cannot read is all zeros."""
-    pieces: list[str] = []
-    owners = []
-    for row, (text, spans) in enumerate(zip(texts, encoder.split(texts), strict=True)):
-        readable = [] if is_unreadable(spans) else [text[span.start : span.end] for span in spans if span.readable]
-        if must_read and not readable:
+    pieces = []
+    for text, spans in zip(texts, encoder.split(texts), strict=True):
+        pieces.append([] if is_unreadable(spans) else [text[span.start : span.end] for span in spans if span.readable])
+        if must_read and not pieces[-1]:
             raise cannot_read(encoder.model, f'the query "{text:.40}"')
-        owners += [row] * len(readable)
-        pieces += readable
-    sums = np.zeros((len(texts), encoder.model.dimension), np.float32)
-    if pieces:
-        vectors = as_matrix(encoder.encode(pieces, role="query", bulk=False, progress=None), encoder.model.dimension)
-        for row, piece, vector in zip(owners, pieces, unit(vectors), strict=True):
-            sums[row] += len(piece) * vector
-    return unit(sums)
+    readable = [piece for own in pieces for piece in own]
+    vectors: ArrayLike = encoder.encode(readable, role="query", bulk=False, progress=None) if readable else []
+    return mean_vectors(pieces, as_matrix(vectors, encoder.model.dimension))

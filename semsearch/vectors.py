@@ -1,5 +1,6 @@
 """Unit vectors, and the checks on those that users bring."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,15 @@ def unit(vectors: NDArray[Any]) -> Vectors:
     lengths = np.sqrt(np.einsum("...i,...i->...", rows, rows))[..., None]
     normalized: Vectors = rows / np.maximum(lengths, 1e-30)
     return normalized
+
+
+def mean_vectors(pieces: Sequence[Sequence[str]], vectors: Vectors) -> Vectors:
+    """One for each text from those of its pieces, weighted by length. A text with no pieces gets zeros."""
+    sums, rows = np.zeros((len(pieces), vectors.shape[1]), np.float32), iter(unit(vectors))
+    for total, own in zip(sums, pieces, strict=True):
+        for piece in own:
+            total += max(len(piece), 1) * next(rows)
+    return unit(sums)
 
 
 def as_matrix(vectors: ArrayLike, dimension: int | None) -> NDArray[Any]:

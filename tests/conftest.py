@@ -2,7 +2,9 @@ import os
 from pathlib import Path
 
 os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", ORT_DISABLE_TELEMETRY="1", ANONYMIZED_TELEMETRY="False")
+os.environ.update(LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false", OTEL_SDK_DISABLED="true")
 os.environ.pop("SEMSEARCH_INDEX", None)
+os.environ.pop("SEMSEARCH_TOKEN", None)
 
 import pytest
 from click.testing import CliRunner

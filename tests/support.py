@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import textwrap
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -124,3 +126,17 @@ def write_tiny_model(folder, kind):
     AutoModel.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+@contextmanager
+def serving(folder, *flags, env=None):
+    """`semsearch serve` on a free loopback port. It must then stop cleanly, having logged nothing."""
+    command = [sys.executable, "-m", "semsearch", "serve", "--index", folder, "--port", "0", *flags]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | (env or {})) as server:
+        try:
+            yield re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
+            server.terminate()
+            logged = server.communicate(timeout=30)[1]
+            assert (logged, server.returncode) == ("", 0), logged
+        finally:
+            server.kill()

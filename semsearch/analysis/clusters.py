@@ -12,7 +12,7 @@ from semsearch.errors import InputError
 from semsearch.kmeans import Labels, nearest_centroids, refine, rows_by_label, spread_seeds, sums_by_label
 from semsearch.records import Vectors
 from semsearch.validation import check_count
-from semsearch.words import content_words
+from semsearch.words import content_words, passage_terms
 
 MOST_CLUSTERS = 20  # when none is asked for: what a person reads through
 _SAMPLE_ROWS = 4000
@@ -120,7 +120,10 @@ def _keywords(groups: Sequence[Sequence[str]]) -> list[list[str]]:
             for word, count in own.items()
             if not word.isdigit()
         }
-        keywords.append(sorted(weights, key=weights.__getitem__, reverse=True)[:_KEYWORDS])
+        by_stem: dict[bytes, str] = {}
+        for word in sorted(weights, key=weights.__getitem__, reverse=True)[: 4 * _KEYWORDS]:
+            by_stem.setdefault(passage_terms(word), word)
+        keywords.append(list(by_stem.values())[:_KEYWORDS])
     return keywords
 
 

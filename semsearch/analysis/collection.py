@@ -7,6 +7,7 @@ import numpy as np
 from semsearch.filters import Filter
 from semsearch.records import Vectors
 from semsearch.store.protocol import Store
+from semsearch.validation import check_count
 
 
 class Collection(NamedTuple):
@@ -17,12 +18,14 @@ class Collection(NamedTuple):
     vectors: Vectors
 
 
-def load_collection(store: Store, tree: Filter | None) -> Collection:
+def load_collection(store: Store, tree: Filter | None, sample: int | None) -> Collection:
+    if sample is not None:
+        check_count(sample, "the sample")
     contents = store.contents()
     ids: list[str] = []
     texts: list[str] = []
     vectors = np.empty((contents.documents, contents.dimension or 0), np.float32)  # unused rows take no memory
-    for own_ids, own_texts, block in store.document_vectors(tree):
+    for own_ids, own_texts, block in store.document_vectors(tree, sample):
         if not ids and block.shape[1] != vectors.shape[1]:  # another writer came in between
             vectors = np.empty((len(vectors), block.shape[1]), np.float32)
         if len(ids) + len(block) > len(vectors):

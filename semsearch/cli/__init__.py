@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from semsearch.cli import analysing, documents, evaluating, indexing, maintenance, searching, training, writing
+from semsearch.cli import analysing, documents, evaluating, indexing, maintenance, searching, serving, training, writing
 from semsearch.cli.output import printable
 from semsearch.errors import SemsearchError
 
@@ -58,5 +58,7 @@ for _command in (
     analysing.duplicates,
     evaluating.evaluate,
     training.train,
+    serving.serve,
+    serving.mcp,
 ):
     main.add_command(_command)

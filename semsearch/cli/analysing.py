@@ -28,6 +28,8 @@ def cluster(k: int | None, plot: Path | None, seed: int, where: Any, path: Path,
 
     with Index.open(path) as index:
         clusters = index.cluster(k, where=where, seed=seed)
+        if plot:
+            plot_clusters(clusters, plot)
         if format == "csv":
             owners = {id: found for found in clusters for id in found.ids}
             rows = (
@@ -43,8 +45,6 @@ def cluster(k: int | None, plot: Path | None, seed: int, where: Any, path: Path,
             note(f"Left out {counted(left_out, 'document')} that the model cannot read.")
     if len(clusters) < (k or 1):
         note(f"The documents differ enough for only {counted(len(clusters), 'cluster')}.")
-    if plot:
-        plot_clusters(clusters, plot)
 
 
 @click.command()

@@ -45,6 +45,8 @@ def sts(paths: tuple[str, ...], plot: Path | None, format: str, **settings: Any)
 
     with progress_bar("Encoding") as progress:
         results = evaluate_sts(paths, **settings, progress=progress)
+    if plot:
+        plot_sts(results, plot)
     for name, count in {result.dataset: result.unscored for result in results if result.unscored}.items():
         note(f'Left out {counted(count, "row")} of "{name}" with no score.')
     if format.startswith("json"):
@@ -52,8 +54,6 @@ def sts(paths: tuple[str, ...], plot: Path | None, format: str, **settings: Any)
     else:
         rows = [_flat(result, name, format) for result in results for name in _SIMILARITIES]
         print_records(rows, format, list(rows[0]))
-    if plot:
-        plot_sts(results, plot)
 
 
 @evaluate.command()

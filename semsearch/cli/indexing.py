@@ -15,7 +15,7 @@ from semsearch.errors import InputError, NotFoundError, UnreadFilesError
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False))
 @options.text_columns
 @click.option("--id", metavar="COL", help='A table\'s column of ids, or "" for none.  [default: the obvious one]')
 @click.option(

@@ -18,15 +18,10 @@ def info(path: Path, format: str) -> None:
     Example:
       semsearch info --index notes
     """
-    from dataclasses import asdict
-
     from semsearch.index import Index
 
     with Index.open(path) as index:
-        summary = asdict(index.info())
-    model = summary["model"] or {}
-    identity = {"model": model.get("name"), "revision": model.get("revision"), "fingerprint": model.get("fingerprint")}
-    print_record({"path": str(path)} | summary | identity, format)
+        print_record({"path": str(path)} | index.info().flat(), format)
 
 
 @click.command()

@@ -22,6 +22,10 @@ def index_path(context: click.Context, parameter: click.Parameter, value: str | 
     return Path("indexes", value) if is_bare_name else Path(value)
 
 
+def _index_names(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    return sorted(path.name for path in Path("indexes").glob("*") if path.is_dir() and path.name.startswith(start))
+
+
 def _filter(context: click.Context, parameter: click.Parameter, expressions: tuple[str, ...]) -> Any:
     if not expressions:
         return None
@@ -37,7 +41,7 @@ def _filter(context: click.Context, parameter: click.Parameter, expressions: tup
 
 
 def _plot_path(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
-    if path:
+    if path and not context.resilient_parsing:
         from semsearch.plots import check_plot
 
         check_plot(path)
@@ -53,6 +57,7 @@ index = click.option(
     show_default=True,
     metavar="NAME|PATH",
     callback=index_path,
+    shell_complete=_index_names,
     help="The index. A bare name means indexes/NAME.",
 )
 where = click.option(

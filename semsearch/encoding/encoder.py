@@ -20,7 +20,7 @@ from semsearch.encoding.tokens import Tokens
 from semsearch.errors import InputError, ModelError, require_torch
 from semsearch.records import BULK_TEXTS, DEFAULT_MODEL, Model, Precision, Role, Span, Vectors
 from semsearch.validation import check_options, check_text
-from semsearch.vectors import unit
+from semsearch.vectors import mean_vectors, unit
 
 if TYPE_CHECKING:
     from semsearch.encoding.cpu import GraphRuntime
@@ -92,6 +92,17 @@ class Encoder:
             if normalize or self._description.head.normalizes:
                 vectors[rows] = unit(vectors[rows])
         return vectors[0] if isinstance(texts, str) else vectors
+
+    def encode_whole(self, texts: Sequence[str], role: Role | None = None) -> Vectors:
+        """As `encode`, but a text longer than the model reads gets the mean of its passages' vectors."""
+        pieces = [
+            [text[span.start : span.end] for span in own] for text, own in zip(texts, self.split(texts), strict=True)
+        ]
+        return mean_vectors(pieces, self.encode([piece for own in pieces for piece in own], role=role))
+
+    def count_tokens(self, texts: Sequence[str]) -> int:
+        """How many the model reads of these texts."""
+        return sum(map(len, self._tokens.ids(texts, None)))
 
     def split(self, texts: Sequence[str]) -> list[list[Span]]:
         """Each text's passages: cut at natural boundaries, and none longer than the model reads."""

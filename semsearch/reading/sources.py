@@ -11,7 +11,7 @@ from semsearch.errors import InputError
 from semsearch.reading.documents import FORMATS, read_document
 from semsearch.reading.rows import ID_NAMES, TEXT_NAMES, RowReader
 from semsearch.reading.tables import READERS, read_table
-from semsearch.reading.text import File, check_encoding, open_file, suffix_of
+from semsearch.reading.text import STANDARD_INPUT, File, check_encoding, open_file, suffix_of
 from semsearch.records import Document, Report
 
 Kind: TypeAlias = Literal["lines", "document", "table"]
@@ -80,7 +80,8 @@ class Source:
         """The columns chosen and the rows with no text go into the report."""
         kind = self.kind if self.reading.named or self.reading.kind or self._is_data() else "document"
         with open_file(self.name, self.reading.encoding) as file:
-            if kind == "table":
+            is_export = kind == "lines" and not (self.reading.kind or self.path) and file.looks_like_json_lines()
+            if kind == "table" or is_export:
                 yield from self._rows(file, report)
             elif kind == "lines":
                 yield from (Record(line, None, file.place(n), file.bytes_read) for n, line in file.filled_lines())
@@ -120,7 +121,10 @@ class Source:
 
 def read_texts(name: str, reading: Reading) -> list[str]:
     """One text for each line or row of a file, in order."""
-    source, report = Source(name, replace(reading, named=True), name), Report()
+    source, report = (
+        Source(name, replace(reading, named=True), name, None if name == STANDARD_INPUT else name),
+        Report(),
+    )
     if source.kind == "document":
         source = replace(source, reading=replace(source.reading, kind="lines"))
     texts = [found if isinstance(found, str) else found.text for found, *_ in source.records(report)]

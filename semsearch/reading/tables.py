@@ -63,7 +63,8 @@ class Table:
 
 def read_table(file: File, names: Iterable[str]) -> Table:
     """`names` are those that the header is likely to hold."""
-    return READERS.get(suffix_of(file.name), _delimited)(file, {folded(name) for name in names})
+    by_content = _json_lines if file.looks_like_json_lines() else _delimited
+    return READERS.get(suffix_of(file.name), by_content)(file, {folded(name) for name in names})
 
 
 def from_objects(name: str, objects: Iterator[tuple[int, Any]], unit: str) -> Table:

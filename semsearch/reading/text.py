@@ -62,6 +62,9 @@ class File:
             raise _too_large(self.name)
         return content
 
+    def looks_like_json_lines(self) -> bool:
+        return bool(re.match(rb'\s*\{\s*"', self._unpacked.peek(16)))
+
     def looks_binary(self) -> bool:
         head = self._unpacked.read(_GLANCE_BYTES)
         return bool(_CONTROL_CODES.search(head.decode(json.detect_encoding(head), "ignore")))

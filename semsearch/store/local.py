@@ -109,9 +109,13 @@ class LocalStore:
             for key, document in rows.read_documents(connection, keys, offset, limit):
                 yield document, _vectors(connection, np.array([key]), state) if with_vectors else None
 
-    def document_vectors(self, tree: Filter | None) -> Iterator[tuple[list[str], list[str], Vectors]]:
+    def document_vectors(
+        self, tree: Filter | None, sample: int | None
+    ) -> Iterator[tuple[list[str], list[str], Vectors]]:
         with self._database.read() as connection:
             keys = _matching(connection, tree) if tree else rows.all_keys(connection)
+            if sample and sample < len(keys):
+                keys = np.sort(np.random.default_rng(0).choice(keys, sample, replace=False))
             yield from rows.document_vectors(connection, keys, read_state(connection).dimension)
 
     def delete(self, ids: Sequence[str] | None, tree: Filter | None) -> int:

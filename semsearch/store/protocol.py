@@ -101,7 +101,9 @@ class Store(Protocol):
     ) -> Iterator[tuple[Document, Vectors | None]]:
         """The documents as of one moment, oldest text first."""
 
-    def document_vectors(self, tree: Filter | None) -> Iterator[tuple[list[str], list[str], Vectors]]:
+    def document_vectors(
+        self, tree: Filter | None, sample: int | None
+    ) -> Iterator[tuple[list[str], list[str], Vectors]]:
         """Blocks of ids, texts and unit vectors, for the documents that have any: the mean of their passages'."""
 
     def delete(self, ids: Sequence[str] | None, tree: Filter | None) -> int: ...

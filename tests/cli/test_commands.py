@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from support import CORPUS, E5, NLI_BERT, run_python, write_lines
 
 from semsearch import Index, SemsearchError
@@ -74,7 +75,9 @@ def test_list_get_delete_export_and_upkeep(filled):
     assert "is sound, with 2 documents" in filled("check").stderr
     filled("export", "-o", "all.jsonl")
     filled("index", "all.jsonl", "--index", "copy")
-    assert as_json(filled, "list", "--index", "indexes/copy") == as_json(filled, "list")
+    filled("index", "-", "--index", "piped", input=filled("export").stdout)
+    for other in ("indexes/copy", "piped"):
+        assert as_json(filled, "list", "--index", other) == as_json(filled, "list")
     assert as_json(filled, "info")["model"] == E5
 
 
@@ -169,3 +172,11 @@ def test_a_closed_pipe_is_no_error(filled):
         print(listing.returncode, repr(listing.stderr))
     """
     assert run_python(script) == "0 ''\n"
+
+
+def test_shell_completion(cli):
+    Path("indexes/notes").mkdir(parents=True)
+    for words, offered in (("qu", "query"), ("query --mode h", "hybrid"), ("info --index n", "notes")):
+        asked = {"COMP_WORDS": f"semsearch {words}", "COMP_CWORD": str(len(words.split()))}
+        result = CliRunner().invoke(main, prog_name="semsearch", env=asked | {"_SEMSEARCH_COMPLETE": "bash_complete"})
+        assert result.stdout == f"plain,{offered}\n"

@@ -1,5 +1,7 @@
 import re
 import shlex
+import subprocess
+import sys
 
 import pytest
 from support import ROOT
@@ -33,3 +35,8 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.M)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_example_app(tmp_path):
+    command = [sys.executable, ROOT / "examples/answer.py", ROOT / "docs", "What happens when the disk is full?"]
+    assert "storage.md, Storage > Promises" in subprocess.check_output(command, cwd=tmp_path, text=True)

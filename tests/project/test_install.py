@@ -30,6 +30,7 @@ def test_a_wheel_and_a_git_url_both_run_the_main_job(tmp_path):
         assert "spaghetti" in run(programs / "semsearch", "query", "A man is eating pasta.", "--index", number)
         [package] = tmp_path.glob("venv/lib/*/site-packages/semsearch")
         assert (package / "py.typed").exists()
+        assert (package / "server/page/index.html").exists()
         assert (package / "encoding/calibration.txt").exists()
         run(programs / "pip", "uninstall", "--yes", "semsearch")
     assert number == 1

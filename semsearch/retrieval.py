@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Query: TypeAlias = str | ArrayLike
 
 MAX_QUERY_CHARACTERS = 1_000_000
-KEYWORD_WEIGHT = 0.35  # in a hybrid ranking, against the cosine's
+KEYWORD_WEIGHT = 0.45  # in a hybrid ranking; the best on SciFact's train queries
 CANDIDATES = 20  # at least this many are fused from each ranking, or reranked
 _QUERIES_AT_ONCE = 1024
 

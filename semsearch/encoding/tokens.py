@@ -1,6 +1,7 @@
 """The model's own view of a text: its token ids, where to split it, and whether it can be read at all."""
 
 import re
+import string
 from collections.abc import Sequence
 
 from tokenizers import Encoding, Tokenizer, normalizers
@@ -13,6 +14,7 @@ from semsearch.records import Role, Span
 _BOUNDARIES = [
     re.compile(pattern) for pattern in (r"\n\s*\n", r"[.!?][\"'”’)\]]*\s|[。！？]", r"\n", r"[,;:]\s|[，；、]", r"\s")
 ]
+_LONGEST_WORD = 100  # WordPiece makes a longer one an unknown token
 _WINDOW_CHARACTERS = 100_000  # tokenized at once, which bounds the memory that a long document takes
 
 
@@ -28,6 +30,8 @@ class Tokens:
         marked = self._tokenizer.encode("a").special_tokens_mask
         self._closing = marked[::-1].index(0)  # special tokens after the text, such as [SEP]
         self._room = description.max_length - len(self._tokenizer.encode(self._prompts["passage"]))
+        ascii_words = self._tokenizer.encode(" ".join(character * 2 for character in string.printable.strip()))
+        self._plain_length = 0 if self._unknown in ascii_words.ids else min(self._room, _LONGEST_WORD)
 
     @property
     def vocabulary_size(self) -> int:
@@ -50,14 +54,18 @@ class Tokens:
 
     def split(self, texts: Sequence[str]) -> list[list[Span]]:
         """Each text's passages, none longer than the model reads."""
-        heads = [text[:_WINDOW_CHARACTERS] for text in texts]
-        encodings = self._tokenizer.encode_batch_fast(heads, add_special_tokens=False)
-        return [
-            [Span(0, len(text))]
-            if 0 < len(encoding) <= self._room and text == head and self._unknown not in encoding.ids
-            else self._passages(text, 0, len(text))
-            for text, head, encoding in zip(texts, heads, encodings, strict=True)
-        ]
+        doubtful = [row for row, text in enumerate(texts) if not self._is_short_and_plain(text)]
+        heads = [texts[row][:_WINDOW_CHARACTERS] for row in doubtful]
+        encodings = self._tokenizer.encode_batch_fast(heads, add_special_tokens=False) if heads else []
+        spans = [[Span(0, len(text))] for text in texts]
+        for row, head, encoding in zip(doubtful, heads, encodings, strict=True):
+            if not 0 < len(encoding) <= self._room or texts[row] != head or self._unknown in encoding.ids:
+                spans[row] = self._passages(texts[row], 0, len(texts[row]))
+        return spans
+
+    def _is_short_and_plain(self, text: str) -> bool:
+        """Such a text surely fits and can be read, which saves tokenizing it twice."""
+        return len(text) < self._plain_length and text.isascii() and text.isprintable() and bool(text.strip())
 
     def _passages(self, text: str, start: int, end: int) -> list[Span]:
         passages = []

@@ -1,5 +1,6 @@
 """What every request must pass: its host, its origin, its token, its size, and room in the queue."""
 
+import asyncio
 import hmac
 import ipaddress
 from collections.abc import Collection
@@ -11,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY_BYTES = 8_000_000
 MAX_IN_FLIGHT = 256
+BODY_SECONDS = 60
 _OPEN_PATHS = ("/", "/health", "/docs", "/openapi.json")  # these show nothing of the index
 _OPEN_FOLDERS = ("/page/", "/static-offline-docs/")
 _POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'self'"
@@ -43,10 +45,12 @@ class Guard:
 
         if refusal := self._refusal(scope["path"], Headers(scope=scope)):
             return await refusal(scope, receive, send_safely)
+        if _is_open(scope["path"]):  # it reads no body, and a stranger must not fill the queue with it
+            return await self._app(scope, receive, send_safely)
         self._in_flight += 1
         try:
-            if (body := await _body(receive)) is None:
-                return await _too_large()(scope, receive, send_safely)
+            if isinstance(body := await _body(receive), JSONResponse):
+                return await body(scope, receive, send_safely)
             messages: list[Message] = [{"type": "http.request", "body": body}]
 
             async def replay() -> Message:
@@ -65,13 +69,13 @@ class Guard:
         is_foreign = headers.get("origin", f"://{host}").lower().partition("://")[2] != host
         if is_foreign or (headers.get("sec-fetch-site") in ("cross-site", "same-site") and path != "/"):
             return problem(403, "other sites may not use this server; call it from your own back end")
-        if self._access.token and not (path in _OPEN_PATHS or path.startswith(_OPEN_FOLDERS)):
+        if self._access.token and not _is_open(path):
             scheme, _, token = headers.get("authorization", "").partition(" ")
             if scheme.lower() != "bearer" or not hmac.compare_digest(token.encode(), self._access.token.encode()):
                 return problem(401, "send the server's token as a bearer token", {"WWW-Authenticate": "Bearer"})
         if float(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             return _too_large()
-        if self._in_flight >= MAX_IN_FLIGHT:
+        if self._in_flight >= MAX_IN_FLIGHT and not _is_open(path):
             return problem(429, f"{MAX_IN_FLIGHT} requests are waiting already; try again soon", {"Retry-After": "1"})
         return None
 
@@ -82,6 +86,10 @@ def problem(status: int, detail: str, headers: dict[str, str] | None = None) -> 
 
 def is_loopback(host: str) -> bool:
     return host == "localhost" or (_is_address(host) and ipaddress.ip_address(host).is_loopback)
+
+
+def _is_open(path: str) -> bool:
+    return path in _OPEN_PATHS or path.startswith(_OPEN_FOLDERS)
 
 
 def _is_address(host: str) -> bool:
@@ -96,12 +104,15 @@ def _too_large() -> JSONResponse:
     return problem(413, f"the body is over {MAX_BODY_BYTES // 10**6} MB; send it in parts")
 
 
-async def _body(receive: Receive) -> bytes | None:
-    """None if it is too large, whatever its header claimed."""
+async def _body(receive: Receive) -> bytes | JSONResponse:
+    """The body, or the refusal of one that is too large or too slow, whatever its header claimed."""
     body = bytearray()
-    while len(body) <= MAX_BODY_BYTES:
-        message = await receive()
-        body += message.get("body", b"")
-        if not message.get("more_body") and len(body) <= MAX_BODY_BYTES:
-            return bytes(body)
-    return None
+    message: Message = {"more_body": True}
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            while message.get("more_body") and len(body) <= MAX_BODY_BYTES:
+                message = await receive()
+                body += message.get("body", b"")
+    except TimeoutError:
+        return problem(408, f"the body took over {BODY_SECONDS} seconds to arrive; send it in parts")
+    return bytes(body) if len(body) <= MAX_BODY_BYTES else _too_large()

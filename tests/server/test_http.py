@@ -130,6 +130,7 @@ def test_a_full_queue_gets_429(folder):
             waiting = held.enter_context(socket.create_connection(("127.0.0.1", httpx.URL(address).port)))
             waiting.sendall(b"POST /search HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n\r\n")
         assert 429 in (httpx.get(f"{address}/info", trust_env=False).status_code for _ in range(100))
+        assert httpx.get(f"{address}/health", trust_env=False).status_code == 200
 
 
 def test_a_token_guards_the_index_and_writable_lets_it_change(tmp_path):

@@ -98,7 +98,8 @@ def addresses(text_name, **others):
 
 def compare(folder):
     subprocess.run([PEER_PYTHON, __file__, "build_txtai", WORK / "txtai"], check=True)
-    (WORK / "txtai.yml").write_text(json.dumps({"path": str(WORK / "txtai"), "writable": False}))
+    settings = {"path": str(WORK / "txtai"), "embeddings": {"path": MODEL, "content": True}}
+    (WORK / "txtai.yml").write_text(json.dumps(settings))
     uvicorn = PEER_PYTHON, "-m", "uvicorn", "txtai.api:app", "--log-level", "warning"
     with (
         server(*uvicorn, CONFIG=str(WORK / "txtai.yml")) as theirs,

@@ -91,7 +91,7 @@ def compare_hybrid(ours, lance, queries, effort):
     for start, (rival, own) in product(range(0, FILTERED_QUERIES, TURN), zip((ours, lance), times, strict=True)):
         own += rival.hybrid(texts[start : start + TURN], queries[start : start + TURN], effort)
     cells = (f"{1000 * median(own):.1f} ms, p99 {1000 * np.quantile(own[1:], 0.99):.1f} ms" for own in times)
-    print_table(["", "Semsearch, encoding included", "Lance, given the vector"], ["Hybrid p50", *cells])
+    print_table(["", "Semsearch", "Lance"], ["Hybrid p50, encoding aside", *cells])
 
 
 def start_up_cost(folder):

@@ -100,7 +100,9 @@ class Semsearch(Store):
         return [hit.id for hit in self._index.search(query, k=10, where=where)]
 
     def hybrid(self, texts, vectors, effort):
-        """Seconds for each query, its encoding included."""
+        """Seconds for each query. As LanceDB does, it gets the query's vector ready-made."""
+        encoder, known = self._index.encoder(), dict(zip(texts, np.array(vectors, np.float32), strict=True))
+        encoder.encode = lambda queries, **options: np.array([known[query] for query in queries])
         return [seconds(self._index.search, text, k=10, mode="hybrid") for text in texts]
 
 
@@ -130,7 +132,7 @@ class Lance(Store):
         return search.select(["id", "text", "rank", "topic", "_distance"]).limit(10).to_arrow()["id"].to_pylist()
 
     def index_words(self):
-        self._table.create_index("text", config=self._kinds.FTS())
+        self._table.create_index("text", config=self._kinds.FTS(), replace=True)
 
     def hybrid(self, texts, vectors, effort):
         """Seconds for each query, whose vector is given."""

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Sized
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, repeat
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from semsearch.errors import InputError
 from semsearch.models import Models, cannot_read, is_unreadable
-from semsearch.passages import Meter, encode_passages, split_documents
+from semsearch.passages import Meter, PassageEncoding, split_documents
 from semsearch.records import BULK_TEXTS, Document, Model, OnProgress, Report, Span
 from semsearch.store.protocol import Overtaken, Passages, Store, Stored
 from semsearch.validation import Row, checked_row
@@ -24,7 +25,7 @@ class BatchSize(NamedTuple):
 
 # A call of add is as whole as memory allows; a file is committed often, so that little is lost to Ctrl-C.
 ADD_BATCH = BatchSize(50_000, 64_000_000)
-FILE_BATCH = BatchSize(4096, 500_000)
+FILE_BATCH = BatchSize(8192, 700_000)
 _BULK_CHARACTERS = BULK_TEXTS * 1000  # a few long documents make as many passages
 _WAITS_FOR_SNAPSHOT = 1000  # documents or passages written by one call
 _SAME_VECTOR = 0.9999
@@ -44,6 +45,7 @@ class Ingest:
         self._store, self._models = store, models
         self._meter = Meter(on_progress)
         self.report = Report()
+        self._passages = PassageEncoding(store, self._meter, self.report)
         self.keys: dict[str | None, set[int]] = defaultdict(set)  # written so far, by source
         self._seen: set[int] = set()
         self._readable = Counter[str | None]()  # documents so far, by origin
@@ -68,29 +70,32 @@ class Ingest:
         self._readable.update(unchanged)
         ahead = next(_batches(items, BatchSize(BULK_TEXTS, _BULK_CHARACTERS), by_kind=False), [])
         bulk = len(ahead) >= BULK_TEXTS or sum(len(item.row.text) for item in ahead) >= _BULK_CHARACTERS
-        for batch in _batches(chain(ahead, items), size):
-            self._meter.begin_batch(len(batch), batch[-1].share)
-            while True:
-                reported = len(self.report.unreadable)
-                try:
-                    self._commit(batch, bulk)
-                    break
-                except Overtaken:
-                    del self.report.unreadable[reported:]
-            self._meter.through_batch(1)
+        committing: Future[None] | None = None
+        with ThreadPoolExecutor(1) as committer:  # one batch goes to disk while the next is encoded
+            for batch in _batches(chain(ahead, items), size):
+                self._meter.begin_batch(len(batch), batch[-1].share)
+                first = _distinct(batch)
+                encoded = self._encode(first, bulk)
+                if committing:
+                    committing.result()
+                committing = committer.submit(self._commit, batch, first, encoded, bulk)
+                self._meter.through_batch(1)
+            if committing:
+                committing.result()
+        self.report.unreadable = list(dict.fromkeys(self.report.unreadable))
 
-    def _commit(self, batch: Sequence[Item], bulk: bool) -> None:
-        first = _distinct(batch)
-        stored = self._store.lookup(list(first))
-        earlier = {id for id, old in stored.items() if old.key in self._seen}
-        for id in earlier:
-            self._check_repeat(first[id].row, stored[id])
-        if batch[0].vector is None:
-            rows = {id: item.row for id, item in first.items() if id not in stored or stored[id].text != item.row.text}
-            passages = self._encode(rows, first, bulk)
-        else:
-            passages = _ready([item for id, item in first.items() if id not in earlier])
-        written = self._store.put([item.row for item in batch], passages, self._changing)
+    def _commit(self, batch: Sequence[Item], first: dict[str, Item], encoded: Passages | None, bulk: bool) -> None:
+        while True:
+            stored = self._store.lookup(list(first))
+            earlier = {id for id, old in stored.items() if old.key in self._seen}
+            for id in earlier:
+                self._check_repeat(first[id].row, stored[id])
+            passages = encoded or _ready([item for id, item in first.items() if id not in earlier])
+            try:
+                written = self._store.put([item.row for item in batch], passages, self._changing)
+                break
+            except Overtaken:
+                encoded = self._encode(first, bulk)
 
         for item in batch:
             self.keys[item.row.source].add(written.keys[item.row.id])
@@ -101,14 +106,19 @@ class Ingest:
         report.repeated += len(batch) - len(first) + len(earlier)
         report.unchanged += len(first) - len(earlier) - written.added - written.updated
 
-    def _encode(self, rows: dict[str, Row], batch: dict[str, Item], bulk: bool) -> Passages:
+    def _encode(self, batch: dict[str, Item], bulk: bool) -> Passages | None:
+        """The passages of the texts that are not stored yet, or None where the vectors came ready."""
+        if next(iter(batch.values())).vector is not None:
+            return None
+        stored = self._store.lookup(list(batch))
+        rows = {id: item.row for id, item in batch.items() if id not in stored or stored[id].text != item.row.text}
         if not rows:
             self._readable.update(item.origin for item in batch.values())
             return _ready([])
         encoder = self._models.encoder(self._store.contents(), "passage")
         spans = split_documents(encoder, rows)
         self._refuse_unreadable(spans, batch, encoder.model)
-        return encode_passages(self._store, encoder, rows, spans, bulk=bulk, meter=self._meter, report=self.report)
+        return self._passages.encode(encoder, rows, spans, bulk=bulk)
 
     def _refuse_unreadable(self, spans: dict[str, list[Span]], batch: dict[str, Item], model: Model) -> None:
         """A stray unreadable document is reported. Where most of a given path's are such, the model is wrong."""

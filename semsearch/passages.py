@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from semsearch.models import cannot_read, is_unreadable
-from semsearch.records import BULK_TEXTS, Document, OnProgress, Progress, Report, Span
+from semsearch.records import BULK_TEXTS, Document, Model, OnProgress, Progress, Report, Span, Vectors
 from semsearch.store.protocol import Passages, Store
 from semsearch.structure import format_of, sections
 from semsearch.validation import Row
@@ -57,30 +57,38 @@ def split_documents(encoder: TextEncoder, documents: Mapping[str, Row | Document
     return spans
 
 
-def encode_passages(
-    store: Store,
-    encoder: TextEncoder,
-    documents: Mapping[str, Row | Document],
-    spans: Mapping[str, Sequence[Span]],
-    *,
-    bulk: bool,
-    meter: Meter,
-    report: Report,
-) -> Passages:
-    """Unreadable passages get no vector: they would all get the same one, and match each other."""
-    pieces = [documents[id].text[span.start : span.end] for id, own in spans.items() for span in own if span.readable]
-    vectors = store.known_vectors(pieces, encoder.model)
-    if new := [piece for piece in dict.fromkeys(pieces) if piece not in vectors]:
-        encoded = encoder.encode(new, role="passage", bulk=bulk, progress=meter.counter(len(new)))
-        vectors |= zip(new, as_matrix(encoded, encoder.model.dimension), strict=True)
-    report.encoded += len(new)
-    report.unreadable += [id for id, own in spans.items() if not all(span.readable for span in own)]
-    matrix = np.array([vectors[piece] for piece in pieces], np.float32).reshape(-1, encoder.model.dimension)
-    return Passages(spans, matrix, encoder.model)
+class PassageEncoding:
+    """One job's encoding, batch after batch."""
+
+    def __init__(self, store: Store, meter: Meter, report: Report) -> None:
+        self._store, self._meter, self._report = store, meter, report
+        self._last: dict[Model, dict[str, Vectors]] = {}  # the batch before, which may not be stored yet
+
+    def encode(
+        self,
+        encoder: TextEncoder,
+        documents: Mapping[str, Row | Document],
+        spans: Mapping[str, Sequence[Span]],
+        *,
+        bulk: bool,
+    ) -> Passages:
+        """Unreadable passages get no vector: they would all get the same one, and match each other."""
+        model = encoder.model
+        pieces = [documents[id].text[s.start : s.end] for id, own in spans.items() for s in own if s.readable]
+        known = self._last.get(model, {}) | self._store.known_vectors(pieces, model)
+        if new := [piece for piece in dict.fromkeys(pieces) if piece not in known]:
+            encoded = encoder.encode(new, role="passage", bulk=bulk, progress=self._meter.counter(len(new)))
+            fresh = dict(zip(new, as_matrix(encoded, model.dimension), strict=True))
+            self._last, known = {model: fresh}, known | fresh
+        self._report.encoded += len(new)
+        self._report.unreadable += [id for id, own in spans.items() if not all(span.readable for span in own)]
+        matrix = np.array([known[piece] for piece in pieces], np.float32).reshape(-1, model.dimension)
+        return Passages(spans, matrix, model)
 
 
 def reindex(store: Store, encoder: TextEncoder, on_progress: OnProgress | None) -> Report:
     report, meter = Report(), Meter(on_progress)
+    encoding = PassageEncoding(store, meter, report)
     bulk = store.info().passages >= BULK_TEXTS
 
     def passages_for(documents: dict[str, Document], share: float) -> Passages:
@@ -90,7 +98,7 @@ def reindex(store: Store, encoder: TextEncoder, on_progress: OnProgress | None) 
         if not report.updated and 2 * len(unreadable) > max(len(documents), min(store.contents().documents, 100)):
             raise cannot_read(encoder.model, f'most documents, such as "{documents[unreadable[0]].text:.40}"')
         report.updated += len(documents)
-        return encode_passages(store, encoder, documents, spans, bulk=bulk, meter=meter, report=report)
+        return encoding.encode(encoder, documents, spans, bulk=bulk)
 
     store.reindex(encoder.model, passages_for)
     return report

@@ -119,7 +119,11 @@ class Search:
                 proposals = propose(np.array([ranking.query for ranking in group]), count)
                 pairs = zip(group, proposals, strict=True)
                 unsettled += [ranking for ranking, found in pairs if not self._judge(ranking, found, estimated)]
-            rankings, count = unsettled, 4 * count
+            if self._tests_candidates and any(not ranking.best for ranking in unsettled):
+                self._list_allowed()  # no candidate passed, so more of them would hardly help
+            else:
+                count *= 4
+            rankings = unsettled
 
     def _judge(self, ranking: Ranking, found: Candidates, estimated: bool) -> bool:
         """Score the candidates that could enter, and say whether that settles the ranking."""

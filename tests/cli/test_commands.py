@@ -130,17 +130,17 @@ def on_a_terminal(*arguments):
 
 
 def test_ctrl_c_keeps_finished_work_and_a_terminal_gets_a_bar(cli):
-    file = write_lines(Path("many.txt"), (f"Line {number}" for number in range(13_000)))
+    file = write_lines(Path("many.txt"), (f"Line {number}" for number in range(30_000)))
     with subprocess.Popen([sys.executable, "-m", "semsearch", "index", file], stderr=subprocess.PIPE) as process:
         while process.poll() is None and not stored_so_far():
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)
         assert b"carry on" in process.stderr.read()
     kept = stored_so_far()
-    assert 0 < kept < 13_000
+    assert 0 < kept < 30_000
     shown = on_a_terminal("index", file)
     assert "/s" in shown
-    assert f"encoded {13_000 - kept:,} passages" in shown
+    assert f"encoded {30_000 - kept:,} passages" in shown
 
 
 def stored_so_far():

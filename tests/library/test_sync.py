@@ -105,3 +105,17 @@ def test_an_export_of_ready_vectors_brings_them_along(bare, tmp_path):
     with Index.open(tmp_path / "copy", create=True) as copy:
         copy.sync(write_lines(tmp_path / "all.jsonl", bare.export()))
         assert_found(copy, range(20))
+
+
+def test_a_line_repeated_in_later_batches_is_encoded_and_stored_once(index, counting, tmp_path, monkeypatch):
+    monkeypatch.setattr("semsearch.syncing.FILE_BATCH", BatchSize(2, 10_000))
+    report = index.sync(write_lines(tmp_path / "a.txt", LINES * 4))
+    assert (counting.passages, report.added, report.repeated, report.unchanged) == (LINES, 3, 9, 0)
+
+
+def test_a_text_deleted_while_its_batch_is_encoded_is_stored_all_the_same(index):
+    index.add([Document("Kept.", "kept")])
+    documents = [Document("Kept.", "kept"), Document("New.", "new")]
+    pending = ["kept"]
+    index.add(documents, progress=lambda progress: pending and index.delete(pending.pop()))
+    assert index.search("Kept.")[0].id == "kept"

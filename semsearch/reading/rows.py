@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from semsearch.errors import InputError
@@ -15,10 +16,17 @@ TEXT_NAMES = (
     "review", "comment", "message", "question", "answer", "query", "summary",
 )  # fmt: skip
 ID_NAMES = ("id", "doc_id", "document_id", "uid", "uuid")
-_NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,14})?((?<=\d)|(?=\.))(\.\d+)?([eE][-+]\d\d?)?", re.ASCII)
-_COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+", re.ASCII)
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}", re.ASCII)
+# Numbers by their decimal mark. Thousands may be grouped by the other mark, a space or an apostrophe.
+_NUMBERS = {
+    mark: re.compile(
+        rf"[-+]?(?=[{mark}]?\d)(0|[1-9]\d{{0,14}}|[1-9]\d{{0,2}}([{other} '\xa0\u202f]\d{{3}}){{1,4}})?"
+        rf"([{mark}]\d+)?([eE][-+]\d\d?)?",
+        re.ASCII,
+    )
+    for mark, other in (".,", ",.")
+}
 _CODE = re.compile(r"0\d+|\d{16,}", re.ASCII)  # a number would lose the zeros, or the last digits
+_LETTERS = re.compile(r"[^\W\d_]")
 _PROSE_WORDS = 3
 
 
@@ -65,7 +73,7 @@ def _obvious_text(table: Table, id: str | None) -> str:
     texts = {
         column: [len(cell.split()) for cell in table.values(column) if isinstance(cell, str)]
         for column in table.columns
-        if column != id and any(isinstance(cell, str) and not _NUMBER.fullmatch(cell) for cell in table.values(column))
+        if column != id and any(isinstance(cell, str) and _LETTERS.search(cell) for cell in table.values(column))
     }
     named = [column for column in texts if folded(column) in map(folded, TEXT_NAMES)]
     prose = [column for column, words in texts.items() if sum(words) >= _PROSE_WORDS * len(words)]
@@ -88,13 +96,17 @@ def _converter(sample: Sequence[str]) -> Callable[[str], Any]:
         return lambda cell: {"true": True, "false": False}.get(cell.lower(), cell)
     if any(map(_CODE.fullmatch, cells)):
         return str
-    # 2,5 can only be a decimal. 1,234 alone could be either, so such a column stays text.
-    commas = list(filter(_COMMA_NUMBER.fullmatch, cells))
-    mark = "," if commas and not all(map(_THOUSANDS.fullmatch, commas)) and "." not in "".join(cells) else "."
+    by_point, by_comma = ([_number(cell, mark) for cell in cells] for mark in ".,")
+    points, commas = (sum(not isinstance(value, str) for value in own) for own in (by_point, by_comma))
+    is_ambiguous = points == commas and by_point != by_comma and "," in "".join(cells)  # as when all are like 1,234
+    if is_ambiguous or 2 * max(points, commas) < len(cells):
+        return str
+    return partial(_number, mark="." if points >= commas else ",")
 
-    def number(cell: str) -> Any:
-        written = cell.replace(mark, ".")
-        return (int if written.lstrip("+-").isdigit() else float)(written) if _NUMBER.fullmatch(written) else cell
 
-    is_ambiguous = commas and mark == "."
-    return str if is_ambiguous or 2 * sum(isinstance(number(cell), str) for cell in cells) > len(cells) else number
+def _number(cell: str, mark: str) -> Any:
+    """The cell as it is, unless it is a number with this decimal mark."""
+    if not _NUMBERS[mark].fullmatch(cell):
+        return cell
+    digits = re.sub(rf"[^-+\deE{mark}]", "", cell).replace(mark, ".")
+    return int(digits) if digits.lstrip("+-").isdigit() else float(digits)

@@ -89,8 +89,20 @@ def test_the_text_column(tmp_path, content, options, texts):
     assert [document.text for document in read(tmp_path / "a.csv", content, **options)] == texts
 
 
-def test_a_number_that_could_be_either_stays_text(tmp_path):
-    assert read(tmp_path / "a.csv", "text;n\nOne.;1,234\n")[0].metadata == {"n": "1,234"}
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["2.5", "1,234.25", "n/a", "-.5"], [2.5, 1234.25, "n/a", -0.5]),
+        (["2,5", "1.234,25", "1 234"], [2.5, 1234.25, 1234]),
+        (["1,234", "1,234,567"], [1234, 1234567]),
+        (["1.234", "7"], [1.234, 7]),
+        (["1,234", "7"], ["1,234", "7"]),
+        (["12", "1234567890123456789"], ["12", "1234567890123456789"]),
+    ],
+)
+def test_numbers_are_typed_unless_that_could_change_them(tmp_path, cells, values):
+    content = delimited([["text", "n"], *(["A text.", cell] for cell in cells)], delimiter=";")
+    assert [document.metadata["n"] for document in read(tmp_path / "a.csv", content)] == values
 
 
 @pytest.mark.parametrize(
@@ -104,8 +116,9 @@ def test_a_number_that_could_be_either_stays_text(tmp_path):
         ("a.json", "[" * 100_000, {}, "not valid JSON"),
         ("a.parquet", "not really", {}, "not a Parquet file"),
         ("a.xlsx", "not really", {}, "Excel file"),
+        ("a.csv", "id,day\n1,2024-03-01\n", {}, "unclear which column"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_what_is_unclear_or_broken_is_named(tmp_path, name, content, options, message):
     with pytest.raises(SemsearchError, match=message):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -131,7 +132,9 @@ def on_a_terminal(*arguments):
 
 def test_ctrl_c_keeps_finished_work_and_a_terminal_gets_a_bar(cli):
     file = write_lines(Path("many.txt"), (f"Line {number}" for number in range(30_000)))
-    with subprocess.Popen([sys.executable, "-m", "semsearch", "index", file], stderr=subprocess.PIPE) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job inherits ignoring it
+    command = [sys.executable, "-m", "semsearch", "index", file]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=heed) as process:
         while process.poll() is None and not stored_so_far():
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)

@@ -26,22 +26,26 @@ def measure(real, size):
     folder, file = WORK / "scale", WORK / "scale.npy"
     shutil.rmtree(folder, ignore_errors=True)
     queries = blends(real, 1, QUERIES)
-    vectors = np.lib.format.open_memmap(file, "w+", np.float16, (size, real.shape[1]))
+    vectors = np.lib.format.open_memmap(file, "w+", np.float32, (size, real.shape[1]))
     for start in range(0, size, BLOCK):
         vectors[start : start + BLOCK] = blends(real, start, BLOCK)
     documents = (Document(f"text {row}", str(row), {"rank": row % 1000}) for row in range(size))
     with Index.open(folder, create=True) as index:
         build = seconds(index.add, documents, vectors)
+        write = median(
+            seconds(index.add, [Document("new", str(size + row))], -queries[row : row + 1]) for row in range(20)
+        )
+        delete = median(seconds(index.delete, [str(row)]) for row in range(20))
         truth = [{int(hit.id) for hit in hits} for hits in index.search_many(queries, 10, exact=True)]
-        write = median(seconds(index.add, [f"new {row}"], -queries[row : row + 1]) for row in range(20))
     building_peak = peak_megabytes() - vectors.nbytes / 1e6
+    del vectors
     file.unlink()
     searcher = Worker("Semsearch", peer=False)
     searcher.open(folder)
     times, found = searcher.run(queries.tolist(), [None] * QUERIES, None)
     recall = sum(len(true.intersection(ids)) for true, ids in zip(truth, found, strict=True)) / (10 * QUERIES)
     cells = f"{build:.0f} s", f"{building_peak:.0f} MB", f"{1000 * median(times):.1f} ms", f"{recall:.3f}"
-    row = [f"{size:,}", *cells, f"{searcher.megabytes():.0f} MB", f"{1000 * write:.1f} ms"]
+    row = [f"{size:,}", *cells, f"{searcher.megabytes():.0f} MB", f"{1000 * write:.1f} / {1000 * delete:.1f} ms"]
     searcher.stop()
     row.append(f"{folder_megabytes(folder):.0f} MB")
     shutil.rmtree(folder)
@@ -51,6 +55,6 @@ def measure(real, size):
 if __name__ == "__main__":
     sample = np.load(WORK / "vectors.npy", mmap_mode="r")[:100_000].copy()
     print_table(
-        ["Vectors", "Build", "Memory, building", "p50", "recall@10", "Memory, searching", "Adding a row", "Disk"],
+        ["Vectors", "Build", "Memory, building", "p50", "recall@10", "Memory, searching", "Add / delete a row", "Disk"],
         *(measure(sample, size) for size in SIZES),
     )

@@ -10,7 +10,7 @@ from pathspec import GitIgnoreSpec
 
 from semsearch.errors import InputError
 
-_INDEX_FILE = "index.sqlite"
+_INDEX_FILES = {"index.sqlite", "write.lock"}
 
 
 class Choice:
@@ -48,7 +48,7 @@ def walk(root: str, choice: Choice, unreadable: dict[str, OSError]) -> Iterator[
         except OSError as error:
             unreadable[folder] = error
             continue
-        if _INDEX_FILE in entries:
+        if entries.keys() >= _INDEX_FILES:
             continue
         rules = [*rules, *_read_rules(Path(folder), ".gitignore")]
         for name, entry in sorted(entries.items()):

@@ -37,7 +37,7 @@ def test_what_a_walk_skips(index, docs, tmp_path):
     skipped = [".env", ".hidden/a.md", "build/a.md", "x.log", "sub/local.md", "secret.md", "old/a.md"]
     write(docs, dict.fromkeys(skipped, "Not for search."))
     write(docs, {".gitignore": "build/\n*.log\n!keep.log\n", "sub/.gitignore": "/local.md", "keep.log": "Kept."})
-    write(docs, {"image.png": b"\x89PNG\r\n\x1a\n\0\0", "old/index.sqlite": ""})
+    write(docs, {"image.png": b"\x89PNG\r\n\x1a\n\0\0", "old/index.sqlite": "", "old/write.lock": ""})
     write(tmp_path, {".git/HEAD": "", ".gitignore": "docs/secret.md", "outside/c.md": "Outside."})
     (docs / "link").symlink_to(tmp_path / "outside")
     (docs / "link.md").symlink_to(tmp_path / "outside/c.md")

@@ -1,4 +1,4 @@
-"""What a sync has to do: which files to read, and which sources are gone. It reads no file's content."""
+"""What a sync has to do: which files to read, and which sources are gone. It opens no unchanged source."""
 
 import os
 import stat

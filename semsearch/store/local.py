@@ -159,7 +159,7 @@ class LocalStore:
         with self._database.read() as connection:
             check_database(connection)
         state = self._state()
-        if due(state, intact=self._has_snapshot(state)) != "train" or self._has_snapshot(state):
+        if self._has_snapshot(state) or due(state, intact=False) != "train":
             return []
         if not self._database.writable:
             return ["the snapshot is missing or damaged, so searches are exact and slow until the index is writable"]

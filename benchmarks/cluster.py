@@ -27,7 +27,7 @@ def rate(count, client):
 def answer_at_once():
     """From here on this worker encodes nothing, so the driver is all that can hold the job up."""
     vectors = np.random.default_rng(0).standard_normal((20_000, 384), np.float32)
-    patch("semsearch.encoding.worker.Task.__call__", lambda task: vectors[: len(task.texts)]).start()
+    patch("semsearch.encoding.backends.dask_worker.Task.__call__", lambda task: vectors[: len(task.texts)]).start()
 
 
 def main():
@@ -39,7 +39,9 @@ def main():
         rate(3000, None), rate(3000, client)
         turns = [(rate(TEXTS, None), rate(TEXTS, client)) for _ in range(ROUNDS)]
         client.run(answer_at_once)
-        with patch("semsearch.store.local.store.LocalStore.settle"):  # a snapshot is built once, after the workers end
+        with patch(
+            "semsearch.store.local.store.LocalStore.refresh_snapshot"
+        ):  # a snapshot is built once, after the workers end
             started = time.process_time()
             driver = rate(DRIVER_TEXTS, client)
             driver_cpu = DRIVER_TEXTS / (time.process_time() - started)

@@ -10,10 +10,10 @@ from common import MODEL, abstracts, seconds, stsb_sentences
 from results import report
 
 from semsearch import Encoder
-from semsearch.cores import core_count, in_parallel
+from semsearch._utils.threads import core_count, in_parallel
 from semsearch.encoding import sessions
-from semsearch.encoding.batches import batches
-from semsearch.encoding.graph import Graph
+from semsearch.encoding.backends.onnx.batches import batches
+from semsearch.encoding.backends.onnx.graph import Graph
 
 WIDTH, LAYERS = 384, 6
 OPERATIONS_PER_TOKEN = 2 * 12 * WIDTH**2 * LAYERS  # in the products with weights

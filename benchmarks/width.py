@@ -54,7 +54,7 @@ def write_table(file, rows):
 
 def other_model():
     """The default model under another fingerprint, which `reindex` must encode anew at the same speed."""
-    from semsearch.encoding.hub import locate
+    from semsearch.encoding.model.hub import locate
 
     folder = shutil.copytree(locate(MODEL).folder, FOLDER / "model", dirs_exist_ok=True)
     (folder / "sentence_bert_config.json").write_text('{"max_seq_length": 255}')

@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from semsearch.evaluation.retrieval import evaluate_index, evaluate_retrieval
     from semsearch.evaluation.sts import evaluate_sts
     from semsearch.index import Index
-    from semsearch.records import Document, Hit
     from semsearch.training.run import train
+    from semsearch.types import Document, Hit
 
 __all__ = [
     "Document",
@@ -25,9 +25,9 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Document": "records",
+    "Document": "types",
     "Encoder": "encoding.encoder",
-    "Hit": "records",
+    "Hit": "types",
     "Index": "index",
     "SemsearchError": "errors",
     "evaluate_index": "evaluation.retrieval",

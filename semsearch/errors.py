@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from semsearch.records import Report
+    from semsearch.types import Report
 
 
 class SemsearchError(Exception):

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Self, Unpack, cast
 
 from numpy.typing import ArrayLike
 
-from semsearch import retrieval
+from semsearch._utils.validation import as_list, check_options, checked_id
+from semsearch.encoding.resolver import EncoderResolver, ModelChoice
 from semsearch.errors import InputError, NotFoundError
-from semsearch.filters import Where, parse_filter
-from semsearch.models import ModelChoice, Models
-from semsearch.records import Document, Hit, Info, OnProgress, PathLike, Precision, Report
-from semsearch.retrieval import Query, Request, SearchOptions
+from semsearch.filters.tree import Where, parse_filter
+from semsearch.indexing.copy import copy
+from semsearch.indexing.passages import reindex
+from semsearch.indexing.pipeline import IndexingPipeline
+from semsearch.search import retrieval
+from semsearch.search.retrieval import Query, Request, SearchOptions
 from semsearch.store.opening import open_store
 from semsearch.store.protocol import KnownSource, Store
-from semsearch.validation import check_options, checked_id, several
-from semsearch.writing.copying import copy
-from semsearch.writing.ingest import Ingest
-from semsearch.writing.passages import reindex
+from semsearch.types import Document, Hit, Info, PathLike, Precision, ProgressCallback, Report
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -36,7 +36,7 @@ _BULK_DELETE = 1000
 class Index:
     """Documents that can be searched by meaning. Any number of threads and processes may share one."""
 
-    def __init__(self, store: Store, models: Models) -> None:
+    def __init__(self, store: Store, models: EncoderResolver) -> None:
         self._store = store
         self._models = models
 
@@ -57,7 +57,7 @@ class Index:
         its documents.
         """
         check_options(precision, device)
-        models = Models(precision, device, client)
+        models = EncoderResolver(precision, device, client)
         try:
             store = open_store(path, create=False)
         except NotFoundError:
@@ -80,11 +80,11 @@ class Index:
         documents: Iterable[str | Document] | Document,
         vectors: ArrayLike | None = None,
         *,
-        progress: OnProgress | None = None,
+        progress: ProgressCallback | None = None,
     ) -> Report:
         """Store documents, replacing those with the same ids. With `vectors`, no model is loaded."""
         listed = [documents] if isinstance(documents, str | Document) else documents
-        return Ingest(self._store, self._models, progress).add(listed, vectors)
+        return IndexingPipeline(self._store, self._models, progress).add(listed, vectors)
 
     def sync(
         self,
@@ -97,14 +97,14 @@ class Index:
         include: str | Iterable[str] = (),
         exclude: str | Iterable[str] = (),
         prune: bool = False,
-        progress: OnProgress | None = None,
+        progress: ProgressCallback | None = None,
     ) -> Report:
         """Make the index match these files and folders. `text` and `id` name a table's columns."""
-        from semsearch.writing.planning import plan_sync
-        from semsearch.writing.syncing import sync
+        from semsearch.indexing.plan import plan_sync
+        from semsearch.indexing.sync import sync
 
         plan = plan_sync(paths, self.sources, text, id, read_as, encoding, include, exclude, prune)
-        return sync(self._store, Ingest(self._store, self._models, progress), plan, prune=prune)
+        return sync(self._store, IndexingPipeline(self._store, self._models, progress), plan, prune=prune)
 
     def sources(self, path: str) -> dict[str, KnownSource]:
         """The files at or under an absolute path that documents came from."""
@@ -116,7 +116,7 @@ class Index:
 
     def search_many(self, queries: Iterable[Query], k: int = 5, **options: Unpack[SearchOptions]) -> list[list[Hit]]:
         """The hits for each query, with the work batched."""
-        return retrieval.search(self._store, self._models, several(queries), Request.of(k, **options))
+        return retrieval.search(self._store, self._models, as_list(queries), Request.of(k, **options))
 
     def search_like(self, id: str, k: int = 5, **options: Unpack[SearchOptions]) -> list[Hit]:
         """A stored document's neighbours, without the document itself."""
@@ -157,29 +157,29 @@ class Index:
 
     def export(self, *, where: Where | None = None) -> Iterator[str]:
         """Lines of JSON that `sync` reads back. Vectors are included where no model could make them again."""
-        from semsearch.reading.rows import format_row
+        from semsearch.reading.tables.rows import format_row
 
-        tree = parse_filter(where)
+        filter = parse_filter(where)
         if self._store.contents().model:
-            return (format_row(document, None) for document in self._store.documents(tree, 0, None))
-        return (format_row(entry.document, entry.vectors[0]) for entry in self._store.entries(tree))
+            return (format_row(document, None) for document in self._store.documents(filter, 0, None))
+        return (format_row(entry.document, entry.vectors[0]) for entry in self._store.entries(filter))
 
-    def copy_to(self, target: PathLike, *, progress: OnProgress | None = None) -> Report:
+    def copy_to(self, target: PathLike, *, progress: ProgressCallback | None = None) -> Report:
         """Make a new index with all that this one holds, in a folder or in Milvus, with no encoding. It resumes."""
         with closing(open_store(target, create=True)) as store:
             return copy(self._store, store, progress)
 
     def delete(self, ids: Iterable[str] | None = None, *, where: Where | None = None) -> int:
         """Delete the documents with these ids, those that match, or those that do both, and count them."""
-        tree = parse_filter(where)
-        if ids is None and tree is None:
+        filter = parse_filter(where)
+        if ids is None and filter is None:
             raise InputError("nothing says what to delete; give ids or a filter")
-        listed = None if ids is None else [checked_id(id) for id in several(ids)]
-        count = self._store.delete(listed, tree)
-        self._store.settle(wait=count >= _BULK_DELETE)
+        listed = None if ids is None else [checked_id(id) for id in as_list(ids)]
+        count = self._store.delete(listed, filter)
+        self._store.refresh_snapshot(wait=count >= _BULK_DELETE)
         return count
 
-    def reindex(self, model: ModelChoice, *, progress: OnProgress | None = None) -> Report:
+    def reindex(self, model: ModelChoice, *, progress: ProgressCallback | None = None) -> Report:
         """Encode every document with another model. It resumes, and the old one answers until it ends."""
         encoder = self._models.load(model)
         report = reindex(self._store, encoder, progress)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from semsearch._utils.files import atomic_write
 from semsearch.errors import InputError, require_extra
-from semsearch.files import whole_file
-from semsearch.records import PathLike
+from semsearch.types import PathLike
 
 if TYPE_CHECKING:
     from semsearch.analysis.clusters import Cluster
@@ -96,6 +96,6 @@ def _figure(path: PathLike, width: float, height: float) -> Any:
 
 
 def _save(figure: Any, path: PathLike) -> None:
-    with whole_file(Path(path)) as file, warnings.catch_warnings():
+    with atomic_write(Path(path)) as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # a script that the font lacks is drawn as boxes
         figure.savefig(file, format=Path(path).suffix[1:].lower())

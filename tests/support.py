@@ -23,10 +23,10 @@ E5 = "intfloat/e5-small-v2"
 
 # With these, a few dozen rows cross every structure that half a million do.
 SMALL_THRESHOLDS = {
-    "semsearch.store.local.upkeep.EXACT_ROWS": 40,
-    "semsearch.store.local.upkeep.RECENT_ROWS": 8,
-    "semsearch.store.local.memory.MAX_RECENT_ROWS": 30,
-    "semsearch.store.local.search.FEW_DOCUMENTS": 4,
+    "semsearch.store.local.search.builder.EXACT_ROWS": 40,
+    "semsearch.store.local.search.builder.RECENT_ROWS": 8,
+    "semsearch.store.local.search.cache.MAX_RECENT_ROWS": 30,
+    "semsearch.store.local.search.nearest.FEW_DOCUMENTS": 4,
 }
 
 
@@ -70,7 +70,7 @@ def lower_thresholds():
 def start_python(script, *arguments, env=None, **options):
     """A process that runs the script, with this module's names, `Index` and `sys` at hand."""
     source = "from support import *\nfrom semsearch import Index\n" + textwrap.dedent(script)
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)} | (env or {})
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT / "tests"), str(ROOT)])} | (env or {})
     command = [sys.executable, "-c", source, *map(str, arguments)]
     return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True, **options)
 

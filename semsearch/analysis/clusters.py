@@ -7,12 +7,19 @@ from math import log
 
 import numpy as np
 
+from semsearch._utils.kmeans import (
+    Labels,
+    kmeans_plusplus,
+    nearest_centroids,
+    rows_by_label,
+    spherical_kmeans,
+    sums_by_label,
+)
+from semsearch._utils.validation import check_count
 from semsearch.analysis.collection import Collection
 from semsearch.errors import InputError
-from semsearch.kmeans import Labels, nearest_centroids, refine, rows_by_label, spread_seeds, sums_by_label
-from semsearch.records import Vectors
-from semsearch.validation import check_count
-from semsearch.words import content_words, passage_terms
+from semsearch.text.analyzer import content_words, passage_terms
+from semsearch.types import Vectors
 
 MOST_CLUSTERS = 20  # when none is asked for: what a person reads through
 _SAMPLE_ROWS = 4000
@@ -62,7 +69,7 @@ def find_clusters(collection: Collection, k: int | None, seed: int) -> list[Clus
     groups.sort(key=lambda rows: (-len(rows), rows[0]))
     keywords = _keywords([[texts[row] for row in _evenly(rows, _KEYWORD_TEXTS)] for rows in groups])
     shown = [_evenly(rows, 1 + _MAP_POINTS * len(rows) // len(ids)) for rows in groups]
-    points = iter(_principal_plane(vectors[np.concatenate(shown)]).tolist())
+    points = iter(pca_2d(vectors[np.concatenate(shown)]).tolist())
     clusters: list[Cluster] = []
     for number, (rows, words, own_shown) in enumerate(zip(groups, keywords, shown, strict=True), 1):
         label = ", ".join(words[:3])
@@ -80,9 +87,11 @@ def _fit(
     """The best of several starts on a sample, then refined on every row."""
     sample = _sample(vectors, max(_SAMPLE_ROWS, k * _ROWS_PER_CLUSTER), generator)
     starts = min(max(1, budget // (len(sample) * k)), _MOST_STARTS)
-    fits = [refine(sample, spread_seeds(sample, k, generator), rounds=50, settled=0.002) for _ in range(starts)]
+    fits = [
+        spherical_kmeans(sample, kmeans_plusplus(sample, k, generator), rounds=50, settled=0.002) for _ in range(starts)
+    ]
     centroids, labels = max(fits, key=lambda fit: _cohesion(sample, fit[1], k))
-    return (centroids, labels) if sample is vectors else refine(vectors, centroids, rounds=10, settled=0.01)
+    return (centroids, labels) if sample is vectors else spherical_kmeans(vectors, centroids, rounds=10, settled=0.01)
 
 
 def _cohesion(vectors: Vectors, labels: Labels, k: int) -> float:
@@ -132,7 +141,7 @@ def _keywords(groups: Sequence[Sequence[str]]) -> list[list[str]]:
     return keywords
 
 
-def _principal_plane(vectors: Vectors) -> Vectors:
+def pca_2d(vectors: Vectors) -> Vectors:
     centred = np.pad(vectors - vectors.mean(axis=0), [(0, 0), (0, 1)])  # even one dimension makes a plane
     return np.asarray(centred @ np.linalg.eigh(centred.T @ centred)[1][:, [-1, -2]])
 

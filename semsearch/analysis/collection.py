@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semsearch.filters import Filter
-from semsearch.records import Vectors
+from semsearch._utils.validation import check_count
+from semsearch.filters.tree import Filter
 from semsearch.store.protocol import Store
-from semsearch.validation import check_count
+from semsearch.types import Vectors
 
 
 class Collection(NamedTuple):
@@ -18,14 +18,14 @@ class Collection(NamedTuple):
     vectors: Vectors
 
 
-def load_collection(store: Store, tree: Filter | None, sample: int | None) -> Collection:
+def load_collection(store: Store, filter: Filter | None, sample: int | None) -> Collection:
     if sample is not None:
         check_count(sample, "the sample")
     ids: list[str] = []
     texts: list[str] = []
     count, dimension = store.count(), store.contents().dimension or 0
     vectors = np.empty((min(count, sample or count), dimension), np.float32)  # unused rows take no memory
-    for own_ids, own_texts, block in store.document_vectors(tree, sample):
+    for own_ids, own_texts, block in store.document_vectors(filter, sample):
         if not ids and block.shape[1] != vectors.shape[1]:  # another writer came in between
             vectors = np.empty((len(vectors), block.shape[1]), np.float32)
         if len(ids) + len(block) > len(vectors):

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from semsearch._utils.kmeans import Labels, rows_by_label, spherical_kmeans
+from semsearch._utils.vectors import normalize
 from semsearch.analysis.collection import Collection
 from semsearch.errors import InputError
-from semsearch.kmeans import Labels, refine, rows_by_label
-from semsearch.records import Vectors
-from semsearch.vectors import unit
+from semsearch.types import Vectors
 
 EXACT_ROWS = 10_000
 _TARGET_RECALL = 0.995  # of pairs that only just reach the threshold; closer ones are found more often
@@ -109,7 +109,7 @@ def _lists(vectors: Vectors, threshold: float) -> Iterator[tuple[Labels, np.ndar
     count, generator = round(len(vectors) ** 0.5), np.random.default_rng(0)
     sample = vectors[generator.choice(len(vectors), min(len(vectors), count * _ROWS_PER_CENTROID), replace=False)]
     centre = sample.mean(axis=0)
-    centroids = refine(sample - centre, unit(sample[:count] - centre), rounds=6)[0]
+    centroids = spherical_kmeans(sample - centre, normalize(sample[:count] - centre), rounds=6)[0]
     offsets = centroids @ centre
 
     def shortfalls(rows: Vectors) -> Vectors:
@@ -136,6 +136,6 @@ def _partners(sample: Vectors, threshold: float) -> Vectors:
     for rows in np.array_split(sample[:_MEASURING_ROWS], 12):
         scores = rows @ sample.T
         nearest = sample[np.where(scores < threshold - _ROUNDING, scores, -2).argmax(axis=1)]
-        sideways = unit(nearest - rows * (nearest * rows).sum(axis=1, keepdims=True))
+        sideways = normalize(nearest - rows * (nearest * rows).sum(axis=1, keepdims=True))
         partners.append(threshold * rows + (1 - threshold**2) ** 0.5 * sideways)
     return np.concatenate(partners)

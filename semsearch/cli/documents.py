@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
+from semsearch._utils.files import atomic_write
 from semsearch.cli import options
 from semsearch.cli.output import counted, note, print_record, print_records
 from semsearch.errors import no_document
-from semsearch.files import whole_file
 
 _COLUMNS = ("id", "text", "metadata")
 _SCREENFUL = 50
@@ -101,7 +101,7 @@ def export(output: Path | None, where: Any, path: str, format: str) -> None:
         if format != "jsonl":
             print_records(map(_record, index.documents(where=where)), format, _COLUMNS)
         elif output:
-            with whole_file(output) as file:
+            with atomic_write(output) as file:
                 file.writelines(f"{line}\n".encode() for line in index.export(where=where))
         else:
             sys.stdout.writelines(f"{line}\n" for line in index.export(where=where))

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
+from semsearch._utils.files import atomic_write
 from semsearch.cli import options
 from semsearch.cli.output import counted, note
 from semsearch.cli.progress import progress_bar
-from semsearch.files import whole_file
 
 
 @click.command()
@@ -53,15 +53,15 @@ def embed(file: str, output: Path, text: tuple[str, ...], encoding: str | None, 
     Example:
       semsearch embed corpus.txt -o vectors.npy
     """
-    from semsearch.embedding import write_vectors
     from semsearch.encoding.encoder import Encoder
-    from semsearch.reading.sources import Reading, read_texts
+    from semsearch.indexing.embed import write_vectors
+    from semsearch.reading.sources import ReadOptions, read_texts
 
     if output.exists() and Path(file).exists() and output.samefile(file):
         raise click.UsageError(f'"{output}" is the input too; name another output file')
     started = time.monotonic()
-    texts = read_texts(file, Reading(text=text, encoding=encoding))
-    with progress_bar("Encoding") as progress, whole_file(output) as stream:
+    texts = read_texts(file, ReadOptions(text=text, encoding=encoding))
+    with progress_bar("Encoding") as progress, atomic_write(output) as stream:
         written = write_vectors(Encoder.load(**settings), texts, stream, role, progress)
     if written.cut:
         note(f"{counted(written.cut, 'text')} ran past the model's limit; the vector is of the beginning only.")
@@ -76,7 +76,7 @@ def encoded(passages: int, started: float) -> str:
 
 def note_unreadable(ids: list[str]) -> None:
     if ids:
-        from semsearch.records import MULTILINGUAL_MODEL
+        from semsearch.types import MULTILINGUAL_MODEL
 
         examples = ", ".join(ids[:5]) + (", ..." if len(ids) > 5 else "")
         note(

@@ -48,7 +48,7 @@ def index(paths: tuple[str, ...], path: str, dry_run: bool, format: str, **how: 
       semsearch index reviews.csv --text title --text body --id sku
     """
     from semsearch.index import Index
-    from semsearch.writing.planning import path_status
+    from semsearch.indexing.plan import path_status
 
     started = time.monotonic()
     settings = {name: how.pop(name) for name in ("model", "precision", "device", "client")}
@@ -80,7 +80,7 @@ def index(paths: tuple[str, ...], path: str, dry_run: bool, format: str, **how: 
 
 def _print_plan(paths: tuple[str, ...], path: str, format: str, **how: Any) -> None:
     from semsearch.index import Index
-    from semsearch.writing.planning import plan_sync
+    from semsearch.indexing.plan import plan_sync
 
     with ExitStack() as stack:
         known: Any = lambda root: {}  # noqa: E731

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import click
 
-from semsearch.addresses import is_address
+from semsearch._utils.addresses import is_address
 from semsearch.errors import InputError, require_extra
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -30,7 +30,7 @@ def _dask_client(context: click.Context, parameter: click.Parameter, address: st
     if address is None or context.resilient_parsing:
         return None
     require_extra("dask", "a scheduler was given", "distributed")
-    from semsearch.encoding.cluster import connect
+    from semsearch.encoding.backends.dask import connect
 
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its failures come as errors too
     return context.with_resource(connect(address))
@@ -43,8 +43,8 @@ def _index_names(context: click.Context, parameter: click.Parameter, start: str)
 def _filter(context: click.Context, parameter: click.Parameter, expressions: tuple[str, ...]) -> Any:
     if not expressions:
         return None
-    from semsearch.expressions import parse_expressions
-    from semsearch.filters import parse_filter
+    from semsearch.filters.parser import parse_expressions
+    from semsearch.filters.tree import parse_filter
 
     try:
         where = parse_expressions(expressions)

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from semsearch.records import OnProgress, Progress
+    from semsearch.types import Progress, ProgressCallback
 
 
 @contextmanager
-def progress_bar(label: str, unit: str = "texts") -> Iterator[OnProgress | None]:
+def progress_bar(label: str, unit: str = "texts") -> Iterator[ProgressCallback | None]:
     if not sys.stderr.isatty():
         yield None
         return

@@ -69,9 +69,9 @@ def query(
             if not hits and format == "table":
                 note("No hits.")
             return
-        from semsearch.reading.sources import Reading, read_texts
+        from semsearch.reading.sources import ReadOptions, read_texts
 
-        queries = read_texts(file, Reading(encoding=encoding))
+        queries = read_texts(file, ReadOptions(encoding=encoding))
         answers = zip(queries, index.search_many(queries, **request), strict=True)
         if format in ("json", "jsonl"):
             print_records(({"query": asked, "hits": list(map(asdict, hits))} for asked, hits in answers), format, ())

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from semsearch.files import flush_to_disk
+from semsearch._utils.files import flush_to_disk
 
 
 def cached_folder(name: str, build: Callable[[Path], object]) -> Path:

@@ -10,19 +10,20 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from semsearch.cores import core_count
-from semsearch.encoding.choice import Runtimes
-from semsearch.encoding.description import Description, describe
-from semsearch.encoding.hub import locate
+from semsearch._utils.threads import core_count
+from semsearch._utils.validation import check_options, check_text
+from semsearch._utils.vectors import mean_vectors
+from semsearch._utils.vectors import normalize as to_unit_length
+from semsearch.encoding.backends.selection import BackendSelector
+from semsearch.encoding.model.config import ModelConfig, describe
+from semsearch.encoding.model.hub import locate
 from semsearch.errors import InputError, ModelError
-from semsearch.records import BULK_TEXTS, DEFAULT_MODEL, Model, Precision, Role, Span, Vectors
-from semsearch.validation import check_options, check_text
-from semsearch.vectors import mean_vectors, unit
+from semsearch.types import BULK_TEXTS, DEFAULT_MODEL, ModelInfo, Precision, Role, Span, Vectors
 
 if TYPE_CHECKING:
     from distributed import Client
 
-    from semsearch.encoding.cluster import Cluster
+    from semsearch.encoding.backends.dask import DaskBackend
 
 _TEXTS_AT_ONCE = 16384  # bounds the memory that token ids take
 
@@ -31,7 +32,7 @@ class TextEncoder(Protocol):
     """What an index asks of an encoder."""
 
     @property
-    def model(self) -> Model: ...
+    def model(self) -> ModelInfo: ...
 
     def split(self, texts: Sequence[str]) -> list[list[Span]]:
         """The passages of each text."""
@@ -46,12 +47,12 @@ class Encoder:
     """Turns texts into vectors. It is safe to share among threads."""
 
     def __init__(
-        self, description: Description, precision: Precision, device: str, client: Client | None = None
+        self, description: ModelConfig, precision: Precision, device: str, client: Client | None = None
     ) -> None:
         self.model = description.identify()
         self.max_length = description.max_length
         self._description, self._client = description, client
-        self._runtimes = Runtimes(description, self.model, precision, device, core_count())
+        self._runtimes = BackendSelector(description, self.model, precision, device, core_count())
 
     @classmethod
     def load(
@@ -89,7 +90,7 @@ class Encoder:
             rows = slice(start, start + _TEXTS_AT_ONCE)
             self._fill(vectors[rows], listed[rows], role, len(listed) >= BULK_TEXTS if bulk is None else bulk, progress)
             if normalize or self._description.head.normalizes:
-                vectors[rows] = unit(vectors[rows])
+                vectors[rows] = to_unit_length(vectors[rows])
         return vectors[0] if isinstance(texts, str) else vectors
 
     def encode_whole(self, texts: Sequence[str], role: Role | None = None) -> Vectors:
@@ -135,10 +136,10 @@ class Encoder:
             raise ModelError(f'model "{self.model.name}" gives vectors that are not finite; check its weights')
 
     @cached_property
-    def _cluster(self) -> Cluster:
-        from semsearch.encoding.cluster import Cluster
+    def _cluster(self) -> DaskBackend:
+        from semsearch.encoding.backends.dask import DaskBackend
 
-        return Cluster(self._client, self._description, self.model, self._runtimes.precision, self._runtimes.device)
+        return DaskBackend(self._client, self._description, self.model, self._runtimes.precision, self._runtimes.device)
 
 
 def _checked(texts: Iterable[str]) -> list[str]:

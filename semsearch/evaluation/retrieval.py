@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from semsearch._utils.validation import as_list, check_mode
 from semsearch.encoding.encoder import Encoder
 from semsearch.errors import InputError
 from semsearch.evaluation.metrics import DEPTH, METRICS, TOP, measure
 from semsearch.evaluation.statistics import Numbers, interval, resamples
 from semsearch.index import Index
-from semsearch.reading.judgments import Judged, read_beir, read_judged
-from semsearch.records import DEFAULT_MODEL, Document, Mode, OnProgress, PathLike, Precision, Role, Span, Vectors
-from semsearch.validation import check_mode, several
+from semsearch.reading.qrels import Qrels, read_beir, read_qrels
+from semsearch.types import DEFAULT_MODEL, Document, Mode, PathLike, Precision, ProgressCallback, Role, Span, Vectors
 
 _WORST = 5
 
@@ -61,12 +61,12 @@ def evaluate_retrieval(
     truncate: bool = False,
     precision: Precision = "float32",
     device: str = "auto",
-    progress: OnProgress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> list[RetrievalResult]:
     """Each model and mode on a BEIR folder. With `truncate`, only a document's beginning is encoded, as in MTEB."""
     corpus, judged = read_beir(folder, split)
-    chosen, runs = [check_mode(mode) for mode in several(modes)], list[_Run]()
-    for encoder in [Encoder.load(model, precision=precision, device=device) for model in several(models)]:
+    chosen, runs = [check_mode(mode) for mode in as_list(modes)], list[_Run]()
+    for encoder in [Encoder.load(model, precision=precision, device=device) for model in as_list(models)]:
         model = _Truncating(encoder) if truncate else encoder
         with tempfile.TemporaryDirectory() as scratch, Index.open(scratch, create=True, model=model) as index:
             index.add([Document(text, id) for id, text in corpus.items()], progress=progress)
@@ -83,11 +83,11 @@ def evaluate_index(
     rerank: bool = False,
 ) -> list[RetrievalResult]:
     """Each mode on an index as it stands, with one's own queries and judgments."""
-    judged = read_judged(queries, judgments)
-    return _results(list(_runs(index, judged, [check_mode(mode) for mode in several(modes)], rerank)), judged)
+    judged = read_qrels(queries, judgments)
+    return _results(list(_runs(index, judged, [check_mode(mode) for mode in as_list(modes)], rerank)), judged)
 
 
-def _runs(index: Index, judged: Judged, modes: Sequence[Mode], rerank: bool) -> Iterator[_Run]:
+def _runs(index: Index, judged: Qrels, modes: Sequence[Mode], rerank: bool) -> Iterator[_Run]:
     relevant = {id for grades in judged.grades.values() for id, grade in grades.items() if grade > 0}
     missing = sorted(id for id in relevant if id not in index)
     if len(missing) == len(relevant):
@@ -102,7 +102,7 @@ def _runs(index: Index, judged: Judged, modes: Sequence[Mode], rerank: bool) -> 
             yield _Run(model.name if model else "", mode, reranks, len(missing), rankings)
 
 
-def _results(runs: Sequence[_Run], judged: Judged) -> list[RetrievalResult]:
+def _results(runs: Sequence[_Run], judged: Qrels) -> list[RetrievalResult]:
     results: list[RetrievalResult] = []
     for model, mode, rerank, missing, rankings in runs:
         by_query = dict(zip(judged.queries, rankings, strict=True))

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from semsearch._utils.progress import ProgressTracker
+from semsearch._utils.validation import as_list
 from semsearch.encoding.encoder import Encoder
+from semsearch.encoding.resolver import refuse_unreadable
 from semsearch.errors import InputError
 from semsearch.evaluation.statistics import Numbers, interval, pearson, resamples, spearman
-from semsearch.meter import Meter
-from semsearch.models import refuse_unreadable
 from semsearch.reading.pairs import Columns, Dataset, Pair, read_pairs
-from semsearch.records import DEFAULT_MODEL, OnProgress, PathLike, Precision, Vectors
-from semsearch.validation import several
+from semsearch.types import DEFAULT_MODEL, PathLike, Precision, ProgressCallback, Vectors
 
 SIMILARITIES: dict[str, Callable[[Numbers, Numbers], Numbers]] = {
     "cosine": lambda u, v: (u * v).sum(axis=1) / np.sqrt((u * u).sum(axis=1) * (v * v).sum(axis=1)),
@@ -54,19 +54,19 @@ def evaluate_sts(
     columns: Columns | None = None,
     precision: Precision = "float32",
     device: str = "auto",
-    progress: OnProgress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> list[StsResult]:
     """One result for each model on each data set."""
-    datasets = [read_pairs(path, ["sts"], columns) for path in several(paths)]
+    datasets = [read_pairs(path, ["sts"], columns) for path in as_list(paths)]
     for dataset in datasets:
         check_scores_vary(dataset)
-    encoders = [Encoder.load(model, precision=precision, device=device) for model in several(models)]
-    meter = Meter(progress)
+    encoders = [Encoder.load(model, precision=precision, device=device) for model in as_list(models)]
+    tracker = ProgressTracker(progress)
     results: list[StsResult] = []
     for encoder in encoders:
         for dataset in datasets:
-            meter.begin_batch(2 * len(dataset.pairs), (len(results) + 1) / (len(encoders) * len(datasets)))
-            results.append(_evaluate(encoder, dataset, meter))
+            tracker.begin_batch(2 * len(dataset.pairs), (len(results) + 1) / (len(encoders) * len(datasets)))
+            results.append(_evaluate(encoder, dataset, tracker))
     return results
 
 
@@ -82,10 +82,10 @@ def pair_vectors(pairs: Sequence[Pair], encode: Callable[[list[str]], Vectors]) 
     return vectors[[rows[pair.first] for pair in pairs]], vectors[[rows[pair.second] for pair in pairs]]
 
 
-def _evaluate(encoder: Encoder, dataset: Dataset, meter: Meter) -> StsResult:
+def _evaluate(encoder: Encoder, dataset: Dataset, tracker: ProgressTracker) -> StsResult:
     def encode(texts: list[str]) -> Vectors:
         refuse_unreadable(encoder, texts, dataset.name)
-        return encoder.encode(texts, normalize=False, progress=meter.counter(len(texts)))
+        return encoder.encode(texts, normalize=False, progress=tracker.counter(len(texts)))
 
     left, right = pair_vectors(dataset.pairs, encode)
     gold = np.array([pair.value for pair in dataset.pairs], np.float64)

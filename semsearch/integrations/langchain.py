@@ -8,9 +8,9 @@ from typing import Any, Self
 
 from semsearch.encoding.encoder import Encoder
 from semsearch.errors import InputError, require_extra
-from semsearch.filters import Where
+from semsearch.filters.tree import Where
 from semsearch.index import Index
-from semsearch.records import DEFAULT_MODEL, Document, Hit, PathLike
+from semsearch.types import DEFAULT_MODEL, Document, Hit, PathLike
 
 require_extra("langchain", "the LangChain classes were asked for", "langchain_core")
 

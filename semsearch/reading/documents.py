@@ -5,10 +5,10 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from semsearch._utils.validation import MAX_TEXT_CHARACTERS
 from semsearch.errors import InputError, require_extra
-from semsearch.reading.text import MAX_UNPACKED_BYTES, File, parsing, suffix_of
-from semsearch.structure import PAGE_BREAK
-from semsearch.validation import MAX_TEXT_CHARACTERS
+from semsearch.reading.files import MAX_UNPACKED_BYTES, File, parsing, suffix_of
+from semsearch.text.sections import PAGE_BREAK
 
 _CODE = "c cc cpp cs css go h hpp java js json jsx kt lua php pl py r rb rs scala sh sql swift toml ts tsx xml yaml yml"
 FORMATS = {

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from semsearch._utils.validation import check_text
 from semsearch.errors import InputError
-from semsearch.reading.grids import is_blank
-from semsearch.reading.judgments import read_beir
-from semsearch.reading.tables import Table, read_table
-from semsearch.reading.text import open_file
-from semsearch.records import PathLike
-from semsearch.validation import check_text
+from semsearch.reading.files import open_file
+from semsearch.reading.qrels import read_beir
+from semsearch.reading.tables.grids import is_blank
+from semsearch.reading.tables.table import Table, read_table
+from semsearch.types import PathLike
 
 PairKind: TypeAlias = Literal["sts", "nli", "pairs"]
 

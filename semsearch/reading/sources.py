@@ -9,10 +9,10 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from semsearch.errors import InputError
 from semsearch.reading.documents import FORMATS, read_document
-from semsearch.reading.rows import ID_NAMES, TEXT_NAMES, RowReader
-from semsearch.reading.tables import READERS, read_table
-from semsearch.reading.text import STANDARD_INPUT, File, check_encoding, open_file, suffix_of
-from semsearch.records import Document, Report
+from semsearch.reading.files import STANDARD_INPUT, File, check_encoding, open_file, suffix_of
+from semsearch.reading.tables.rows import ID_NAMES, TEXT_NAMES, RowReader
+from semsearch.reading.tables.table import READERS, read_table
+from semsearch.types import Document, Report
 
 Kind: TypeAlias = Literal["lines", "document", "table"]
 
@@ -21,7 +21,7 @@ _PACKED_FORMATS = (".pdf", ".docx", ".xlsx", ".parquet")
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """How to read a file. What is left unsaid is taken from the last time, or else from the file itself."""
 
     kind: Kind | None = None
@@ -35,7 +35,7 @@ class Reading:
         if self.kind not in (None, *get_args(Kind)):
             raise InputError(f'unknown way "{self.kind}" to read a file; use one of {", ".join(get_args(Kind))}')
 
-    def over(self, remembered: str | None) -> "Reading":
+    def over(self, remembered: str | None) -> "ReadOptions":
         earlier = json.loads(remembered or "{}")
         return replace(self, **{name: earlier[name] for name in earlier if getattr(self, name) in (None, (), False)})
 
@@ -53,7 +53,7 @@ class Record(NamedTuple):
 @dataclass(frozen=True)
 class Source:
     name: str  # as the user would write it
-    reading: Reading
+    reading: ReadOptions
     origin: str  # the path that was given: this file, or a folder around it
     path: str | None = None  # None for a pipe, which only adds
     size: int = 0
@@ -119,7 +119,7 @@ class Source:
             return False
 
 
-def read_texts(name: str, reading: Reading) -> list[str]:
+def read_texts(name: str, reading: ReadOptions) -> list[str]:
     """One text for each line or row of a file, in order."""
     source = Source(name, replace(reading, named=True), name, None if name == STANDARD_INPUT else name)
     report = Report()

@@ -13,7 +13,7 @@ from semsearch.errors import InputError
 _INDEX_FILES = {"index.sqlite", "write.lock"}
 
 
-class Choice:
+class PathFilter:
     """--include and --exclude: patterns as in .gitignore, on paths within the given folder."""
 
     def __init__(self, include: Sequence[str], exclude: Sequence[str]) -> None:
@@ -37,7 +37,7 @@ class _Ignored(NamedTuple):
     patterns: GitIgnoreSpec
 
 
-def walk(root: str, choice: Choice, unreadable: dict[str, OSError]) -> Iterator[tuple[str, os.stat_result]]:
+def walk(root: str, choice: PathFilter, unreadable: dict[str, OSError]) -> Iterator[tuple[str, os.stat_result]]:
     """Each file's path within the root. What cannot be listed goes into `unreadable`. No link is followed."""
     waiting = [("", _ignored_above(Path(root)))]
     while waiting:

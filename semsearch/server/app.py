@@ -17,14 +17,14 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
+from semsearch._utils.validation import checked_row
 from semsearch.errors import InputError, NotFoundError, SemsearchError, StorageError, no_document
-from semsearch.expressions import as_where
+from semsearch.filters.parser import as_where
 from semsearch.index import Index
-from semsearch.records import Document, Vectors
 from semsearch.server import bodies
 from semsearch.server.batching import Batcher
 from semsearch.server.guard import Access, Guard, problem
-from semsearch.validation import checked_row
+from semsearch.types import Document, Vectors
 
 _PAGE = Path(__file__).with_name("page")
 _NO_TELEMETRY = dict.fromkeys(("tracing", "metrics", "logs", "operation_spans", "auto_configure"), False)

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from semsearch.records import Hit, Mode, Role
+from semsearch.types import Hit, Mode, Role
 
 MAX_K = 1000
 MAX_RERANKED = 100

@@ -11,9 +11,9 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from semsearch.errors import SemsearchError, no_document
-from semsearch.expressions import as_where
+from semsearch.filters.parser import as_where
 from semsearch.index import Index
-from semsearch.records import Hit, Mode
+from semsearch.types import Hit, Mode
 
 MAX_K = 100
 PAGE_CHARACTERS = 50_000

@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from semsearch._utils.validation import Row
 from semsearch.errors import InputError
-from semsearch.records import Model, same_space
-from semsearch.store.protocol import Overtaken, Passages, Stored
-from semsearch.validation import Row
+from semsearch.store.protocol import Passages, Stored, WriteConflict
+from semsearch.types import ModelInfo, same_space
 
 
 class Changes(NamedTuple):
@@ -22,7 +22,7 @@ def find_changes(rows: Mapping[str, Row], stored: Mapping[str, Stored], passages
         old = stored.get(id)
         if old is None or old.text != row.text or (passages.model is None and id in passages.spans):
             if id not in passages.spans:
-                raise Overtaken
+                raise WriteConflict
             changes.new.append(row)
         elif old.metadata_json != row.metadata_json:
             changes.retagged.append(row)
@@ -31,10 +31,10 @@ def find_changes(rows: Mapping[str, Row], stored: Mapping[str, Stored], passages
     return changes
 
 
-def check_space(passages: Passages, model: Model | None, dimension: int) -> None:
+def check_space(passages: Passages, model: ModelInfo | None, dimension: int) -> None:
     """Vectors from two models, or of two sizes, must never meet in one index."""
     if passages.model and not same_space(passages.model, model):
-        raise Overtaken
+        raise WriteConflict
     if passages.vectors.shape[1] != dimension:
         raise InputError(f"the vectors have {passages.vectors.shape[1]} dimensions, where the index has {dimension}")
 

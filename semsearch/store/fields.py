@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from semsearch.errors import InputError
-from semsearch.filters import Condition, Kind, Value, typed
+from semsearch.filters.tree import Condition, Kind, Value, typed
 
 _PLURALS = {"text": "text", "number": "numbers", "date": "dates", "boolean": "true or false"}
 

@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from semsearch.addresses import is_address, parse_address
+from semsearch._utils.addresses import is_address, parse_address
 from semsearch.errors import require_extra
-from semsearch.records import PathLike
 from semsearch.store.protocol import Store
+from semsearch.types import PathLike
 
 
 def open_store(location: PathLike, *, create: bool) -> Store:

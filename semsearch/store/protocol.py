@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import NamedTuple, Protocol
 
-from semsearch.filters import Filter
-from semsearch.records import Document, Hit, Info, Model, Span, Vectors, same_space
-from semsearch.validation import Row
+from semsearch._utils.validation import Row
+from semsearch.filters.tree import Filter
+from semsearch.types import Document, Hit, Info, ModelInfo, Span, Vectors, same_space
 
 
 class Contents(NamedTuple):
-    model: Model | None
+    model: ModelInfo | None
     dimension: int | None
     is_new: bool  # nothing was ever stored, so any model will do
 
@@ -28,7 +28,7 @@ class Passages:
 
     spans: Mapping[str, Sequence[Span]]
     vectors: Vectors
-    model: Model | None  # None for vectors that the user brought
+    model: ModelInfo | None  # None for vectors that the user brought
 
     def by_id(self) -> dict[str, Vectors]:
         ends = accumulate((sum(span.readable for span in own) for own in self.spans.values()), initial=0)
@@ -64,24 +64,24 @@ class FinishedSource(NamedTuple):
     keys: Collection[int]
 
 
-class Sought(NamedTuple):
+class SearchRequest(NamedTuple):
     """Each query's best k documents, or passages: those nearest its vector, those best for its terms, or both."""
 
     vectors: Vectors
     k: int
-    tree: Filter | None
+    filter: Filter | None
     exact: bool
     passages: bool
     by_vector: bool
     terms: Sequence[bytes] | None = None
-    model: Model | None = None  # the one that encoded the queries, if any did
+    model: ModelInfo | None = None  # the one that encoded the queries, if any did
 
-    def check_space(self, model: Model | None, dimension: int | None) -> None:
+    def check_space(self, model: ModelInfo | None, dimension: int | None) -> None:
         if (self.model and not same_space(self.model, model)) or self.vectors.shape[1] != dimension:
-            raise Overtaken
+            raise WriteConflict
 
 
-class Overtaken(Exception):
+class WriteConflict(Exception):
     """Another writer changed what this work was prepared from. Nothing was written; prepare it again."""
 
 
@@ -93,12 +93,12 @@ class Store(Protocol):
 
     def info(self) -> Info: ...
 
-    def use_model(self, model: Model) -> None:
+    def use_model(self, model: ModelInfo) -> None:
         """Record the model of a store that is still new."""
 
     def lookup(self, ids: Sequence[str]) -> dict[str, Stored]: ...
 
-    def known_vectors(self, texts: Sequence[str], model: Model) -> dict[str, Vectors]:
+    def known_vectors(self, texts: Sequence[str], model: ModelInfo) -> dict[str, Vectors]:
         """The vectors that this model has already given to any of these texts."""
 
     def put(self, rows: Sequence[Row], passages: Passages, changing: Collection[str]) -> Written:
@@ -117,26 +117,26 @@ class Store(Protocol):
 
     def vectors_of(self, id: str) -> Vectors | None: ...
 
-    def documents(self, tree: Filter | None, offset: int, limit: int | None) -> Iterator[Document]:
+    def documents(self, filter: Filter | None, offset: int, limit: int | None) -> Iterator[Document]:
         """Oldest text first."""
 
-    def entries(self, tree: Filter | None) -> Iterator[Entry]:
+    def entries(self, filter: Filter | None) -> Iterator[Entry]:
         """In the same order."""
 
     def document_vectors(
-        self, tree: Filter | None, sample: int | None
+        self, filter: Filter | None, sample: int | None
     ) -> Iterator[tuple[list[str], list[str], Vectors]]:
         """Blocks of ids, texts and unit vectors, for the documents that have any: the mean of their passages'."""
 
-    def delete(self, ids: Sequence[str] | None, tree: Filter | None) -> int: ...
+    def delete(self, ids: Sequence[str] | None, filter: Filter | None) -> int: ...
 
-    def nearest(self, sought: Sought) -> list[list[Hit]]:
+    def search(self, request: SearchRequest) -> list[list[Hit]]:
         """With terms, each hit's `rank_score` is its BM25. Hits by terms follow those by vector."""
 
-    def settle(self, *, wait: bool) -> None:
+    def refresh_snapshot(self, *, wait: bool) -> None:
         """Bring the search structure up to date after writes, now or in the background."""
 
-    def reindex(self, model: Model, passages_of: Callable[[dict[str, Document], float], Passages]) -> None:
+    def reindex(self, model: ModelInfo, passages_of: Callable[[dict[str, Document], float], Passages]) -> None:
         """Move to a model at one stroke. `passages_of` gets documents by id, and the share done after them."""
 
     def compact(self) -> None: ...

@@ -4,11 +4,11 @@ from collections import defaultdict
 
 import numpy as np
 
+from semsearch._utils.vectors import normalize
 from semsearch.evaluation.statistics import spearman
 from semsearch.evaluation.sts import SIMILARITIES, pair_vectors
 from semsearch.reading.pairs import Dataset
 from semsearch.training.network import Network
-from semsearch.vectors import unit
 
 
 def dev_score(network: Network, dev: Dataset) -> tuple[str, float]:
@@ -25,7 +25,7 @@ def _mean_reciprocal_rank(network: Network, dev: Dataset) -> float:
     rows, answers = {text: row for row, text in enumerate(passages)}, defaultdict(list)
     for pair in dev.pairs:
         answers[pair.first].append(rows[pair.second])
-    vectors = unit(network.encode(passages, "passage"))
+    vectors = normalize(network.encode(passages, "passage"))
     ranks = []
     for query, own in zip(network.encode(list(answers), "query"), answers.values(), strict=True):
         scores = vectors @ query

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from itertools import islice
 
 from semsearch.reading.pairs import Dataset, Pair
-from semsearch.records import OnProgress, Progress
 from semsearch.training.dev import dev_score
 from semsearch.training.examples import batch_count, shuffled_batches
 from semsearch.training.objectives import Objective
@@ -13,6 +12,7 @@ from semsearch.training.optimizer import Optimizer
 from semsearch.training.saving import save_network
 from semsearch.training.settings import Evaluation, OnEvaluation, Settings
 from semsearch.training.workspace import Workspace
+from semsearch.types import Progress, ProgressCallback
 
 EVALUATIONS = 5  # besides the one before the first step
 CHECKPOINT_SECONDS = 120
@@ -40,7 +40,7 @@ class Loop:
         """The best after training began; the later of two equals."""
         return max(self.history[:0:-1], key=lambda evaluation: evaluation.score, default=None)
 
-    def run(self, on_progress: OnProgress | None, on_evaluation: OnEvaluation | None) -> int:
+    def run(self, on_progress: ProgressCallback | None, on_evaluation: OnEvaluation | None) -> int:
         """Train to the end, and return the step of the model that is kept."""
         due = {self.steps * number // EVALUATIONS for number in range(EVALUATIONS + 1)} if self._dev else set()
         if self._dev and not self.history:

@@ -5,26 +5,26 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from semsearch.encoding.architectures import ARCHITECTURES
-from semsearch.encoding.description import Description
-from semsearch.encoding.head import Dense
-from semsearch.encoding.networks import load_transformer
-from semsearch.encoding.tokens import Tokens
-from semsearch.encoding.weights import read_weights
+from semsearch.encoding.model.architectures import ARCHITECTURES
+from semsearch.encoding.model.config import ModelConfig
+from semsearch.encoding.model.network import load_transformer
+from semsearch.encoding.model.pooling import Dense
+from semsearch.encoding.model.tokenizer import Tokenizer
+from semsearch.encoding.model.weights import read_weights
 from semsearch.errors import ModelError
-from semsearch.records import Role, Vectors
 from semsearch.training.settings import POOLINGS
+from semsearch.types import Role, Vectors
 
 _TEXTS_AT_ONCE = 64
 
 
 class Network(nn.Module):
-    def __init__(self, description: Description, device: str, half: torch.dtype | None) -> None:
+    def __init__(self, description: ModelConfig, device: str, half: torch.dtype | None) -> None:
         """With `half`, the transformer's products run in that type. The weights stay in float32."""
         super().__init__()
         if len(description.head.pooling) > 1 or description.head.pooling[0] not in POOLINGS:
             raise ModelError(f"the pooling {'+'.join(description.head.pooling)} cannot be trained; give --pooling")
-        self.description, self.tokens, self.device, self.half_type = description, Tokens(description), device, half
+        self.description, self.tokens, self.device, self.half_type = description, Tokenizer(description), device, half
         self.transformer = load_transformer(description)
         if isinstance(pooler := getattr(self.transformer, "pooler", None), nn.Module):
             pooler.requires_grad_(False)

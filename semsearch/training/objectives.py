@@ -8,11 +8,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from semsearch.reading.pairs import NLI_LABELS, Pair, PairKind
-from semsearch.records import Role
 from semsearch.training.network import Network
 from semsearch.training.settings import Settings
+from semsearch.types import Role
 
-_SHARPNESS = 20  # turns cosines into logits
+SCALE = 20  # turns cosines into logits
 _FIRST_SLOPE = 2.2  # of a logit against distance, in units of the typical distance
 _TYPICAL_PAIRS = 64
 _PARTS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
@@ -72,12 +72,12 @@ class CoSent(Objective):
 
     def forward(self, batch: Sequence[Pair]) -> Tensor:
         u, v, scores = self._sides(batch)
-        logits = _SHARPNESS * functional.cosine_similarity(u, v)
+        logits = SCALE * functional.cosine_similarity(u, v)
         excess = (logits[:, None] - logits[None, :])[scores[:, None] < scores[None, :]]
         return torch.logsumexp(functional.pad(excess, (1, 0)), dim=0)
 
 
-class Ranking(Objective):
+class MultipleNegativesRankingLoss(Objective):
     """Each first text must pick its second among all in the batch, bar those that are right for it too."""
 
     def __init__(self, network: Network, examples: Sequence[Pair], roles: tuple[Role | None, Role | None]) -> None:
@@ -91,7 +91,7 @@ class Ranking(Objective):
         offered = [*(pair.second for pair in batch), *(pair.negative for pair in batch if pair.negative)]
         candidates = list(dict.fromkeys(offered))
         firsts, seconds = self.network(([pair.first for pair in batch], self._roles[0]), (candidates, self._roles[1]))
-        logits = _SHARPNESS * functional.normalize(firsts) @ functional.normalize(seconds).T
+        logits = SCALE * functional.normalize(firsts) @ functional.normalize(seconds).T
         also_right = [[text != p.second and text in self._answers[p.first] for text in candidates] for p in batch]
         logits = logits.masked_fill(torch.tensor(also_right, device=logits.device), -torch.inf)
         targets = torch.tensor([candidates.index(pair.second) for pair in batch], device=logits.device)
@@ -100,7 +100,9 @@ class Ranking(Objective):
 
 def objective_for(task: PairKind, settings: Settings, network: Network, examples: Sequence[Pair]) -> Objective:
     if settings.loss == "ranking":
-        return Ranking(network, examples, ("query", "passage") if task == "pairs" else (None, None))
+        return MultipleNegativesRankingLoss(
+            network, examples, ("query", "passage") if task == "pairs" else (None, None)
+        )
     if settings.loss == "softmax":
         return Softmax(network, settings.concatenation, examples)
     return Cosine(network) if settings.loss == "cosine" else CoSent(network)

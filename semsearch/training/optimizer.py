@@ -11,7 +11,7 @@ from semsearch.training.objectives import Objective
 from semsearch.training.settings import Settings
 
 _WEIGHT_DECAY = 0.01
-_LONGEST_GRADIENT = 1.0
+MAX_GRAD_NORM = 1.0
 
 
 class Optimizer:
@@ -43,7 +43,7 @@ class Optimizer:
         for group in self._adam.param_groups:
             group["lr"] = (self._settings.learning_rate or 0) * self._share_of_peak(number)
         # The fused step divides by this scale as it goes, which clips without another pass over the gradients.
-        self._adam.grad_scale = (length / _LONGEST_GRADIENT).clamp(min=1)
+        self._adam.grad_scale = (length / MAX_GRAD_NORM).clamp(min=1)
         self._adam.step()
         self._adam.zero_grad()
 

@@ -6,19 +6,19 @@ import random
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from semsearch.encoding.description import Description, describe
+from semsearch._utils.validation import check_options
 from semsearch.encoding.encoder import Encoder
-from semsearch.encoding.hub import locate
+from semsearch.encoding.model.config import ModelConfig, describe
+from semsearch.encoding.model.hub import locate
+from semsearch.encoding.resolver import refuse_unreadable
 from semsearch.errors import InputError, ModelError, require_torch
 from semsearch.evaluation.sts import check_scores_vary
 from semsearch.index import Index
-from semsearch.models import refuse_unreadable
 from semsearch.reading.pairs import Columns, Dataset, PairKind, read_pairs
-from semsearch.records import DEFAULT_MODEL, OnProgress, PathLike
 from semsearch.training.examples import examples_for, hold_out
 from semsearch.training.mining import with_hard_negatives
 from semsearch.training.settings import OnEvaluation, Settings, Trained
-from semsearch.validation import check_options
+from semsearch.types import DEFAULT_MODEL, PathLike, ProgressCallback
 
 _DEV_KINDS: dict[PairKind, list[PairKind]] = {"nli": ["sts", "nli"], "sts": ["sts"], "pairs": ["sts", "pairs"]}
 
@@ -35,7 +35,7 @@ def train(
     columns: Columns | None = None,
     device: str = "auto",
     overwrite: bool = False,
-    progress: OnProgress | None = None,
+    progress: ProgressCallback | None = None,
     on_evaluation: OnEvaluation | None = None,
 ) -> Trained:
     """Fine-tune `base`, and save the checkpoint that does best on dev. The same call resumes a killed run.
@@ -47,7 +47,7 @@ def train(
     require_torch("training was asked for")
     import torch
 
-    from semsearch.encoding.networks import has_device, require_device
+    from semsearch.encoding.model.network import has_device, require_device
     from semsearch.training.loop import Loop
     from semsearch.training.network import Network
     from semsearch.training.objectives import objective_for
@@ -104,7 +104,7 @@ def _read(
     return dataset, dev_set
 
 
-def _adjusted(description: Description, settings: Settings) -> Description:
+def _adjusted(description: ModelConfig, settings: Settings) -> ModelConfig:
     if (settings.max_length or 0) > description.max_length:
         raise InputError(f"the length is {settings.max_length}, but the base reads {description.max_length} tokens")
     head = replace(description.head, pooling=(settings.pooling,)) if settings.pooling else description.head

@@ -7,8 +7,8 @@ from typing import Any
 
 from safetensors.torch import save_model
 
-from semsearch.encoding.description import POOLING_FLAGS
-from semsearch.encoding.networks import quiet
+from semsearch.encoding.model.config import POOLING_FLAGS
+from semsearch.encoding.model.network import quiet
 from semsearch.training.network import Network
 
 _TOKENIZER_FILES = ("tokenizer*", "vocab*", "merges.txt", "*.model", "special_tokens_map.json", "added_tokens.json")

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from semsearch._utils.validation import check_count
 from semsearch.errors import InputError
 from semsearch.reading.pairs import PairKind
-from semsearch.validation import check_count
 
 POOLINGS = ("mean", "cls", "max")
 CONCATENATION_PARTS = ("u", "v", "|u-v|", "u*v")

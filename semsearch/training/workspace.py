@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 
+from semsearch._utils.files import flush_to_disk
 from semsearch.errors import InputError
-from semsearch.files import flush_to_disk
 
 _LOCK = "run.lock"
 _CHECKPOINT = "checkpoint.safetensors"

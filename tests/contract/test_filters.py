@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from support import vectors_for
 
 from semsearch import Document, Index, SemsearchError
-from semsearch.expressions import parse_expressions
-from semsearch.filters import parse_filter
+from semsearch.filters.parser import parse_expressions
+from semsearch.filters.tree import parse_filter
 
 METADATA = {
     "a": {"year": 2019, "kind": "animal", "tags": ["cat", "pet"], "day": "2024-03-01", "code": "007"},

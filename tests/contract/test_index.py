@@ -11,7 +11,7 @@ import pytest
 from support import CORPUS, E5, MINILM, MULTILINGUAL, run_python
 
 from semsearch import Document, Encoder, Index, SemsearchError
-from semsearch.encoding.hub import locate
+from semsearch.encoding.model.hub import locate
 
 SENTENCES = CORPUS.read_text().splitlines()
 FILLER = "The quarterly figures were discussed at length by the board. " * 120

@@ -10,7 +10,7 @@ import pytest
 from support import CORPUS, E5, add_numbered, assert_found, serving, vectors_for, write_lines
 
 from semsearch import Document, Index, SemsearchError
-from semsearch.writing.items import BatchSize
+from semsearch.indexing.items import BatchSize
 
 
 def test_another_handle_sees_each_acknowledged_write(bare, place):
@@ -122,7 +122,7 @@ def test_the_commands_and_the_server(cli, place):
 
 
 def test_no_batch_is_stored_after_one_that_fails(bare, monkeypatch):
-    monkeypatch.setattr("semsearch.writing.ingest.ADD_BATCH", BatchSize(2, 10_000))
+    monkeypatch.setattr("semsearch.indexing.pipeline.ADD_BATCH", BatchSize(2, 10_000))
     documents = [Document(text, id) for text, id in zip("abcdefgh", "12314567", strict=True)]
     with pytest.raises(SemsearchError, match='the id "1" is given twice'):
         bare.add(documents, vectors_for(range(8)))

@@ -5,7 +5,7 @@ import pytest
 from support import add_numbered, assert_found, write_lines
 
 from semsearch import Document, Index, SemsearchError
-from semsearch.writing.items import BatchSize
+from semsearch.indexing.items import BatchSize
 
 LINES = ["Café au lait, please.", "Dogs bark at night.", "Snow fell all day."]
 
@@ -39,7 +39,7 @@ def test_an_emptied_file_removes_nothing(index, tmp_path):
 
 
 def test_an_interrupted_run_carries_on(index, counting, tmp_path, monkeypatch):
-    monkeypatch.setattr("semsearch.writing.syncing.FILE_BATCH", BatchSize(10, 10_000))
+    monkeypatch.setattr("semsearch.indexing.sync.FILE_BATCH", BatchSize(10, 10_000))
     lines = [f"Line number {number}." for number in range(35)]
     file = write_lines(tmp_path / "a.txt", lines)
 
@@ -108,7 +108,7 @@ def test_an_export_of_ready_vectors_brings_them_along(bare, tmp_path):
 
 
 def test_a_line_repeated_in_later_batches_is_encoded_and_stored_once(index, counting, tmp_path, monkeypatch):
-    monkeypatch.setattr("semsearch.writing.syncing.FILE_BATCH", BatchSize(2, 10_000))
+    monkeypatch.setattr("semsearch.indexing.sync.FILE_BATCH", BatchSize(2, 10_000))
     report = index.sync(write_lines(tmp_path / "a.txt", LINES * 4))
     assert (counting.passages, report.added, report.repeated, report.unchanged) == (LINES, 3, 9, 0)
 

@@ -9,8 +9,8 @@ from support import CORPUS
 
 from semsearch import Document, Encoder, SemsearchError
 from semsearch.encoding import calibration, fidelity
-from semsearch.encoding.quantize import _round_weights
-from semsearch.records import Span
+from semsearch.encoding.backends.onnx.quantize import _round_weights
+from semsearch.types import Span
 
 SENTENCES = CORPUS.read_text().splitlines()
 

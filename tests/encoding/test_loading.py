@@ -8,7 +8,7 @@ import pytest
 from support import CORPUS, MINILM, run_python, start_python
 
 from semsearch import Encoder, SemsearchError
-from semsearch.encoding.hub import locate
+from semsearch.encoding.model.hub import locate
 
 
 @pytest.fixture

@@ -8,12 +8,12 @@ import torch
 from support import CORPUS, MINILM
 
 from semsearch import Encoder, SemsearchError
+from semsearch._utils.vectors import normalize
 from semsearch.encoding import fidelity, torch_runtime
-from semsearch.encoding.description import describe
-from semsearch.encoding.hub import locate
-from semsearch.encoding.tokens import Tokens
-from semsearch.encoding.torch_runtime import TorchRuntime
-from semsearch.vectors import unit
+from semsearch.encoding.backends.torch import TorchBackend
+from semsearch.encoding.model.config import describe
+from semsearch.encoding.model.hub import locate
+from semsearch.encoding.model.tokenizer import Tokenizer
 
 TEXTS = [*CORPUS.read_text().splitlines(), "", "A long one. " * 100]
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -24,7 +24,7 @@ def runtime(request, monkeypatch):
     monkeypatch.setattr(torch_runtime, "sample_texts", lambda held_out: [TEXTS[:4]])  # CPUs are slow in 16 bits
     monkeypatch.setattr(torch_runtime, "_TURN_CHARACTERS", 600)
     description = describe(locate(MINILM))
-    return TorchRuntime(description, Tokens(description), request.param)
+    return TorchBackend(description, Tokenizer(description), request.param)
 
 
 def cosines(runtime, encoder):
@@ -49,7 +49,7 @@ def test_padding_changes_no_vector(runtime, encoder):
 def test_it_pools_as_the_graph_does(pooling):
     description = describe(locate(MINILM))
     description = replace(description, head=replace(description.head, pooling=(pooling,)))
-    runtime = TorchRuntime(description, Tokens(description), "cpu")
+    runtime = TorchBackend(description, Tokenizer(description), "cpu")
     assert cosines(runtime, Encoder(description, "float32", "cpu")).min() > 0.99999
 
 
@@ -72,7 +72,7 @@ def test_a_batch_that_runs_out_of_memory_is_halved(runtime, encoder, monkeypatch
     texts, vectors = TEXTS[:-1], np.zeros((len(TEXTS) - 1, 384), np.float32)
     limit_memory(runtime, 40)
     runtime.run(texts, None, vectors.__setitem__)
-    np.testing.assert_allclose(unit(vectors), encoder.encode(texts), atol=1e-4)
+    np.testing.assert_allclose(normalize(vectors), encoder.encode(texts), atol=1e-4)
     with pytest.raises(SemsearchError, match="too little free memory"):
         cosines(runtime, encoder)
 

@@ -31,6 +31,6 @@ def test_a_wheel_and_a_git_url_both_run_the_main_job(tmp_path):
         [package] = tmp_path.glob("venv/lib/*/site-packages/semsearch")
         assert (package / "py.typed").exists()
         assert (package / "server/page/index.html").exists()
-        assert (package / "encoding/calibration.txt").exists()
+        assert (package / "encoding/backends/calibration.txt").exists()
         run(programs / "pip", "uninstall", "--yes", "semsearch")
     assert number == 1

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import E5
 
 from semsearch import SemsearchError
-from semsearch.structure import sections
+from semsearch.text.sections import sections
 
 MARKDOWN = """---
 title: Notes

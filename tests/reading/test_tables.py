@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from semsearch import Document, SemsearchError
-from semsearch.reading.sources import Reading, Source
-from semsearch.records import Report
+from semsearch.reading.sources import ReadOptions, Source
+from semsearch.types import Report
 
 HEADER = ["ID", "Text", "year", "code", "price", "sold", "day"]
 ROWS = [
@@ -28,7 +28,7 @@ OBJECTS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
 def read(file, content=None, **options):
     if content is not None:
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
-    source = Source(str(file), Reading(named=True, **options), str(file), str(file))
+    source = Source(str(file), ReadOptions(named=True, **options), str(file), str(file))
     return [record.document for record in source.records(Report())]
 
 
@@ -127,7 +127,7 @@ def test_what_is_unclear_or_broken_is_named(tmp_path, name, content, options, me
 
 @pytest.mark.parametrize("name", ["a.xlsx", "a.docx"])
 def test_an_archive_past_the_limit_is_refused(tmp_path, monkeypatch, name):
-    monkeypatch.setattr("semsearch.reading.text.MAX_UNPACKED_BYTES", 10**6)
+    monkeypatch.setattr("semsearch.reading.files.MAX_UNPACKED_BYTES", 10**6)
     with zipfile.ZipFile(tmp_path / name, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("part.xml", bytes(2 * 10**6))
     with pytest.raises(SemsearchError, match="more than 1 MB unpacked"):

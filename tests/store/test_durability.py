@@ -83,7 +83,7 @@ def test_a_write_that_fails_midway_leaves_nothing(bare, monkeypatch, step):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(f"semsearch.store.local.writes.{step}", fail)
+        patch.setattr(f"semsearch.store.local.sqlite.writes.{step}", fail)
         add_numbered(bare, range(5, 20))
     assert (len(bare), bare.check()) == (10, [])
     assert_found(bare, range(10))

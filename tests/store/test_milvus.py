@@ -13,7 +13,7 @@ import pytest
 from support import CORPUS, add_numbered, milvus_lite, vectors_for
 
 from semsearch import Document, Index, SemsearchError
-from semsearch.addresses import parse_address
+from semsearch._utils.addresses import parse_address
 from semsearch.store.milvus.collection import Collection, MilvusClient
 
 SECRET = "root:a-secret-password"

@@ -8,7 +8,7 @@ import pytest
 from support import add_numbered, assert_found, vectors_for
 
 from semsearch import Document, Index, SemsearchError
-from semsearch.store.local.folder import locked
+from semsearch.store.local.sqlite.folder import locked
 
 ROWS, TOPICS = 30_000, 40
 

@@ -10,11 +10,11 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import losses
 from support import CORPUS, MINILM, write_tiny_model
 
-from semsearch.encoding.description import describe
-from semsearch.encoding.hub import locate
+from semsearch.encoding.model.config import describe
+from semsearch.encoding.model.hub import locate
 from semsearch.reading.pairs import NLI_LABELS, Pair
 from semsearch.training.network import Network, _QuickDropout, pack
-from semsearch.training.objectives import CoSent, Cosine, Ranking, Softmax
+from semsearch.training.objectives import CoSent, Cosine, MultipleNegativesRankingLoss, Softmax
 from semsearch.training.optimizer import Optimizer
 from semsearch.training.settings import Settings
 
@@ -45,7 +45,11 @@ def test_losses_on_a_real_model(loss):
     ours, theirs, columns = {
         "cosine": (Cosine(network), losses.CosineSimilarityLoss, (0, 1)),
         "cosent": (CoSent(network), losses.CoSENTLoss, (0, 1)),
-        "ranking": (Ranking(network, BATCH, (None, None)), losses.MultipleNegativesRankingLoss, (0, 1, 3)),
+        "ranking": (
+            MultipleNegativesRankingLoss(network, BATCH, (None, None)),
+            losses.MultipleNegativesRankingLoss,
+            (0, 1, 3),
+        ),
     }[loss]
     assert_same(ours, theirs(reference), reference, columns, torch.tensor([float(pair.value) for pair in BATCH]))
 
@@ -78,7 +82,9 @@ def test_softmax_starts_by_taking_near_pairs_for_entailment_and_far_ones_for_con
 
 def test_repeats_in_a_batch_are_no_negatives():
     batch = [Pair("q", "a"), Pair("q", "b", negative="a"), Pair("other", "a", negative="b"), Pair("a", "b")]
-    assert Ranking(network_for(MINILM), [*batch, Pair("other", "b")], (None, None))(batch).item() == 0
+    assert (
+        MultipleNegativesRankingLoss(network_for(MINILM), [*batch, Pair("other", "b")], (None, None))(batch).item() == 0
+    )
 
 
 def test_a_step_equals_plain_clipped_adamw(tmp_path):

@@ -5,21 +5,23 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from semsearch.records import Document, Model, same_space
-from semsearch.store.local.codec import verified
-from semsearch.store.local.database import Database, translated_errors
-from semsearch.store.local.folder import locked
-from semsearch.store.local.rows import DOCUMENT_COLUMNS, keys_of, passages_of
-from semsearch.store.local.schema import documents, passages, staged_passages
-from semsearch.store.local.state import read_state, write_state
-from semsearch.store.local.writes import insert_passages
+from semsearch.store.local.sqlite.codec import verified
+from semsearch.store.local.sqlite.database import Database, translated_errors
+from semsearch.store.local.sqlite.folder import locked
+from semsearch.store.local.sqlite.rows import DOCUMENT_COLUMNS, keys_of, passages_of
+from semsearch.store.local.sqlite.schema import documents, passages, staged_passages
+from semsearch.store.local.sqlite.state import read_state, write_state
+from semsearch.store.local.sqlite.writes import insert_passages
 from semsearch.store.protocol import Passages
+from semsearch.types import Document, ModelInfo, same_space
 
 BATCH_DOCUMENTS = 4096
 _BATCH_CHARACTERS = 500_000
 
 
-def reindex(database: Database, model: Model, passages_for: Callable[[dict[str, Document], float], Passages]) -> None:
+def reindex(
+    database: Database, model: ModelInfo, passages_for: Callable[[dict[str, Document], float], Passages]
+) -> None:
     database.require_writable()
     with translated_errors(database.folder), locked(database.folder, "reindex"):
         with database.write() as connection:
@@ -62,7 +64,7 @@ def _next_batch(connection: Connection) -> tuple[dict[str, int], dict[str, Docum
     return keys, batch
 
 
-def _switch(connection: Connection, model: Model) -> None:
+def _switch(connection: Connection, model: ModelInfo) -> None:
     passages.drop(connection)
     connection.exec_driver_sql(f"ALTER TABLE {staged_passages.name} RENAME TO {passages.name}")
     staged_passages.create(connection)

@@ -7,37 +7,37 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import Connection
 
-from semsearch.filters import Filter
-from semsearch.records import Document, Hit, Info, Model, Vectors, same_space
-from semsearch.store.local import rows, schema, sources, writes
-from semsearch.store.local.checking import check_database
-from semsearch.store.local.database import Database
-from semsearch.store.local.entries import read_entries
-from semsearch.store.local.facts import Matcher, erase_unused_names, field_names
-from semsearch.store.local.hits import find_hits
-from semsearch.store.local.memory import Memory
+from semsearch._utils.validation import Row
+from semsearch.filters.tree import Filter
 from semsearch.store.local.reindexing import reindex
-from semsearch.store.local.sql import NO_KEYS, Keys, distinct
-from semsearch.store.local.state import State, read_state, write_state
-from semsearch.store.local.upkeep import Upkeep, due, has_snapshot
+from semsearch.store.local.search.builder import SnapshotBuilder, due, has_snapshot
+from semsearch.store.local.search.cache import SearchCache
+from semsearch.store.local.search.candidates import find_hits
+from semsearch.store.local.sqlite import rows, schema, sources, writes
+from semsearch.store.local.sqlite.checking import check_database
+from semsearch.store.local.sqlite.database import Database
+from semsearch.store.local.sqlite.entries import read_entries
+from semsearch.store.local.sqlite.facts import Matcher, erase_unused_names, field_names
+from semsearch.store.local.sqlite.sql import NO_KEYS, Keys, distinct
+from semsearch.store.local.sqlite.state import State, read_state, write_state
 from semsearch.store.protocol import (
     Contents,
     Entry,
     FinishedSource,
     KnownSource,
     Passages,
-    Sought,
+    SearchRequest,
     Stored,
     Written,
 )
-from semsearch.validation import Row
+from semsearch.types import Document, Hit, Info, ModelInfo, Vectors, same_space
 
 
 class LocalStore:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._memory = Memory(database.folder)
-        self._upkeep = Upkeep(database)
+        self._memory = SearchCache(database.folder)
+        self._upkeep = SnapshotBuilder(database)
 
     @classmethod
     def open(cls, folder: Path, *, create: bool) -> "LocalStore":
@@ -68,7 +68,7 @@ class LocalStore:
                 bytes=size,
             )
 
-    def use_model(self, model: Model) -> None:
+    def use_model(self, model: ModelInfo) -> None:
         with self._database.write() as connection:
             if not read_state(connection).last_key:
                 write_state(connection, model=model, dimension=model.dimension)
@@ -77,7 +77,7 @@ class LocalStore:
         with self._database.read() as connection:
             return rows.lookup(connection, ids)
 
-    def known_vectors(self, texts: Sequence[str], model: Model) -> dict[str, Vectors]:
+    def known_vectors(self, texts: Sequence[str], model: ModelInfo) -> dict[str, Vectors]:
         with self._database.read() as connection:
             state = read_state(connection)
             for table, owner in ((schema.passages, state.model), (schema.staged_passages, state.staged_model)):
@@ -108,53 +108,53 @@ class LocalStore:
             entries = read_entries(connection, keys, read_state(connection).dimension)
             return next((entry.vectors for entry in list(entries)), None)
 
-    def documents(self, tree: Filter | None, offset: int, limit: int | None) -> Iterator[Document]:
+    def documents(self, filter: Filter | None, offset: int, limit: int | None) -> Iterator[Document]:
         with self._database.read() as connection:
             state, keys = read_state(connection), None
-            if tree and state.documents:
+            if filter and state.documents:
                 wanted = state.documents if limit is None else offset + limit
-                keys = Matcher(connection, tree).first_keys(wanted, state.last_key)
+                keys = Matcher(connection, filter).first_keys(wanted, state.last_key)
             yield from (document for _, document in rows.read_documents(connection, keys, offset, limit))
 
-    def entries(self, tree: Filter | None) -> Iterator[Entry]:
+    def entries(self, filter: Filter | None) -> Iterator[Entry]:
         with self._database.read() as connection:
-            keys = _matching(connection, tree) if tree else None
+            keys = _matching(connection, filter) if filter else None
             yield from read_entries(connection, keys, read_state(connection).dimension)
 
     def document_vectors(
-        self, tree: Filter | None, sample: int | None
+        self, filter: Filter | None, sample: int | None
     ) -> Iterator[tuple[list[str], list[str], Vectors]]:
         with self._database.read() as connection:
-            keys = _matching(connection, tree) if tree else rows.all_keys(connection)
+            keys = _matching(connection, filter) if filter else rows.all_keys(connection)
             if sample and sample < len(keys):
                 keys = np.sort(np.random.default_rng(0).choice(keys, sample, replace=False))
             yield from rows.document_vectors(connection, keys, read_state(connection).dimension)
 
-    def delete(self, ids: Sequence[str] | None, tree: Filter | None) -> int:
+    def delete(self, ids: Sequence[str] | None, filter: Filter | None) -> int:
         with self._database.write() as connection:
             keys = None if ids is None else distinct(rows.keys_of(connection, ids))
-            if tree:
-                keys = _matching(connection, tree, keys)
+            if filter:
+                keys = _matching(connection, filter, keys)
             return writes.remove(connection, NO_KEYS if keys is None else keys)
 
-    def nearest(self, sought: Sought) -> list[list[Hit]]:
+    def search(self, request: SearchRequest) -> list[list[Hit]]:
         with self._database.read() as connection:
             state = read_state(connection)
             if not state.passages:
-                return [[] for _ in sought.vectors]
-            sought.check_space(state.model, state.dimension)
-            hits = find_hits(connection, state, self._memory, sought)
+                return [[] for _ in request.vectors]
+            request.check_space(state.model, state.dimension)
+            hits = find_hits(connection, state, self._memory, request)
         if due(state, intact=not self._memory.found_damage(state)):
             self._upkeep.refresh_later()
         return hits
 
-    def settle(self, *, wait: bool) -> None:
+    def refresh_snapshot(self, *, wait: bool) -> None:
         if wait:
             self._upkeep.refresh()
         elif due(self._state()):
             self._upkeep.refresh_later()
 
-    def reindex(self, model: Model, passages_of: Callable[[dict[str, Document], float], Passages]) -> None:
+    def reindex(self, model: ModelInfo, passages_of: Callable[[dict[str, Document], float], Passages]) -> None:
         reindex(self._database, model, passages_of)
         self._upkeep.refresh()
 
@@ -181,7 +181,7 @@ class LocalStore:
             self._upkeep.finish()
         finally:
             self._database.close()
-            self._memory = Memory(self._database.folder)
+            self._memory = SearchCache(self._database.folder)
 
     def _state(self) -> State:
         with self._database.read() as connection:
@@ -191,6 +191,6 @@ class LocalStore:
         return has_snapshot(self._database.folder, state)
 
 
-def _matching(connection: Connection, tree: Filter, among: Keys | None = None) -> Keys:
+def _matching(connection: Connection, filter: Filter, among: Keys | None = None) -> Keys:
     # An empty index has no fields, and no filter on it is a mistake.
-    return Matcher(connection, tree).keys(among) if read_state(connection).documents else NO_KEYS
+    return Matcher(connection, filter).keys(among) if read_state(connection).documents else NO_KEYS

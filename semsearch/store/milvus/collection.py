@@ -15,11 +15,11 @@ import numpy as np
 from pymilvus import MilvusClient, MilvusException
 from pymilvus.exceptions import ErrorCode
 
-from semsearch.addresses import TOKEN_VARIABLE, Address
+from semsearch._utils.addresses import TOKEN_VARIABLE, Address
+from semsearch._utils.batching import batched, batched_by_weight
 from semsearch.errors import NotFoundError, StorageError
-from semsearch.pieces import chunks, weighed_chunks
-from semsearch.records import Model, Vectors
 from semsearch.store.milvus.schema import FORMAT_VERSION, Entity, listed, schema
+from semsearch.types import ModelInfo, Vectors
 
 REQUEST_BYTES = 24 << 20  # Milvus takes 64 MB each way
 _PROPERTY = "semsearch"
@@ -36,7 +36,7 @@ _READING = {"consistency_level": "Strong", "timeout": _WORK_SECONDS}  # the defa
 class Layout(NamedTuple):
     """A collection's size of vector is fixed at its making. Until the first write, an empty one stands in for it."""
 
-    model: Model | None
+    model: ModelInfo | None
     dimension: int | None
     is_made: bool
 
@@ -61,11 +61,11 @@ class Collection:
                     return layout
         raise NotFoundError(f'no index at "{self.address.text}"; make one with `semsearch index`, or create=True')
 
-    def reserve(self, model: Model | None) -> None:
+    def reserve(self, model: ModelInfo | None) -> None:
         self._drop_stand_in()
         self._create(self._stand_in, model, None)
 
-    def make(self, model: Model | None, dimension: int) -> None:
+    def make(self, model: ModelInfo | None, dimension: int) -> None:
         self._create(self._name, model, dimension)
         self._drop_stand_in()
 
@@ -73,7 +73,7 @@ class Collection:
         with self._translated_errors():
             return {
                 row["key"]: row
-                for own in chunks(keys, _KEYS_AT_ONCE if {"body", "vector"} & set(columns) else _PAGE_ROWS)
+                for own in batched(keys, _KEYS_AT_ONCE if {"body", "vector"} & set(columns) else _PAGE_ROWS)
                 for row in self._client.query(self._name, f"key in {listed(own)}", ["key", *columns], **_READING)
             }
 
@@ -106,13 +106,13 @@ class Collection:
         """A row with no passage needs a vector all the same. Equal ones would clog the graph, so it is random."""
         generator = np.random.default_rng()
         with self._translated_errors():
-            for own in weighed_chunks(rows, lambda row: _size(row) + 4 * dimension, REQUEST_BYTES):
+            for own in batched_by_weight(rows, lambda row: _size(row) + 4 * dimension, REQUEST_BYTES):
                 whole = [row if "vector" in row else row | {"vector": _noise(generator, dimension)} for row in own]
                 self._client.upsert(self._name, whole, timeout=_WORK_SECONDS)
 
     def delete(self, keys: Sequence[str]) -> None:
         with self._translated_errors():
-            for own in chunks(keys, _PAGE_ROWS):
+            for own in batched(keys, _PAGE_ROWS):
                 self._client.delete(self._name, filter=f"key in {listed(own)}", timeout=_WORK_SECONDS)
 
     def close(self) -> None:
@@ -120,7 +120,7 @@ class Collection:
             self._is_open = False
             self._client.close()
 
-    def _create(self, name: str, model: Model | None, dimension: int | None) -> None:
+    def _create(self, name: str, model: ModelInfo | None, dimension: int | None) -> None:
         notes = {"format": FORMAT_VERSION, "model": model and asdict(model), "dimension": dimension}
         settings = {"schema": schema(dimension or 2), "properties": {_PROPERTY: json.dumps(notes)}}
         with self._translated_errors():
@@ -166,7 +166,7 @@ class Collection:
                 f'the index "{self.address.text}" has format version {version}, newer than this release\'s '
                 f"{FORMAT_VERSION}; upgrade semsearch"
             )
-        model = Model(**notes["model"]) if notes["model"] else None
+        model = ModelInfo(**notes["model"]) if notes["model"] else None
         return Layout(model, model.dimension if model else notes["dimension"], is_made=bool(notes["dimension"]))
 
     @contextmanager

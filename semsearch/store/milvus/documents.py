@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from semsearch._utils.batching import batched
 from semsearch.errors import StorageError
-from semsearch.pieces import chunks
-from semsearch.records import Document, Span, Vectors
 from semsearch.store.milvus.collection import Collection
 from semsearch.store.milvus.filtering import Columns
 from semsearch.store.milvus.schema import KEY_LENGTH, MOST_BYTES, Entity, Holds, Part, entity, key_of
+from semsearch.types import Document, Span, Vectors
 
 _PIECE_CHARACTERS = MOST_BYTES // 4
 _HEAD_COLUMNS = ("serial", "version", "pieces", "body", "holders")
@@ -54,7 +54,7 @@ def as_rows(record: Record, vectors: Vectors, columns: Columns) -> list[Entity]:
     """The head comes first."""
     content = [record.id, record.metadata_json, record.text, record.spans, record.is_ready]
     body = json.dumps(content, ensure_ascii=False, separators=(",", ":"))
-    pieces = list(chunks(f"{zlib.crc32(body.encode()):08x}{body}", _PIECE_CHARACTERS))
+    pieces = list(batched(f"{zlib.crc32(body.encode()):08x}{body}", _PIECE_CHARACTERS))
     shared = {"version": record.version, "facts": columns.facts, "ordinals": columns.ordinals}
     head, remaining = head_key(record.id), iter(vectors)
     rows = [

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from semsearch.errors import InputError
-from semsearch.filters import And, Between, Condition, Filter, Kind, Not, Or, Value
+from semsearch.filters.tree import And, Between, Condition, Filter, Kind, Not, Or, Value
 from semsearch.store.fields import check_condition, facts_of
 from semsearch.store.milvus.schema import MOST_BYTES, MOST_ELEMENTS, listed, number_of
 
@@ -55,14 +55,14 @@ class Translator:
         for name, kind, width in sorted(fields):
             self._widths[name][kind] = width
 
-    def expression(self, tree: Filter, holds: bool = True) -> str:
+    def expression(self, filter: Filter, holds: bool = True) -> str:
         """True where the filter's outcome is `holds`. Negation goes down to the leaves."""
-        match tree:
+        match filter:
             case Not(part):
                 return self.expression(part, not holds)
             case And(parts) | Or(parts):
-                return _joined([self.expression(part, holds) for part in parts], every=isinstance(tree, And) == holds)
-        return _joined(list(self._tests(tree, holds)), every=not holds)
+                return _joined([self.expression(part, holds) for part in parts], every=isinstance(filter, And) == holds)
+        return _joined(list(self._tests(filter, holds)), every=not holds)
 
     def _tests(self, condition: Condition, holds: bool) -> Iterator[str]:
         name, options = condition.field, condition.options

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from semsearch.pieces import chunks
-from semsearch.records import Hit, Vectors
+from semsearch._utils.batching import batched
+from semsearch._utils.vectors import cosines
 from semsearch.store.milvus.collection import REQUEST_BYTES, Collection
 from semsearch.store.milvus.documents import Record, read_records, row_number
 from semsearch.store.milvus.schema import KEY_LENGTH, MOST_HITS, Entity, Holds
-from semsearch.store.protocol import Sought
-from semsearch.structure import hit_in
-from semsearch.vectors import cosines
+from semsearch.store.protocol import SearchRequest
+from semsearch.text.sections import hit_in
+from semsearch.types import Hit, Vectors
 
 _FEW_ROWS = 2048  # a graph can miss the matches of a filter this narrow, so they are all read
 _COLUMNS = ("version", "vector")
@@ -25,22 +25,22 @@ class _Candidate(NamedTuple):
     version: int
 
 
-def find_hits(collection: Collection, sought: Sought, matching: str | None) -> list[list[Hit]]:
+def find_hits(collection: Collection, request: SearchRequest, matching: str | None) -> list[list[Hit]]:
     expression = f"holds == {Holds.VECTOR}" + (f" and {matching}" if matching else "")
-    row_bytes = _row_bytes(sought.vectors)
-    scans = sought.exact or (matching is not None and collection.count(expression) <= _FEW_ROWS)
-    hits: list[list[Hit]] = [[] for _ in sought.vectors]
-    unsettled, limit = list(range(len(hits))), 2 * sought.k + 8
+    row_bytes = _row_bytes(request.vectors)
+    scans = request.exact or (matching is not None and collection.count(expression) <= _FEW_ROWS)
+    hits: list[list[Hit]] = [[] for _ in request.vectors]
+    unsettled, limit = list(range(len(hits))), 2 * request.k + 8
     while unsettled:
         scans = scans or limit > min(MOST_HITS, REQUEST_BYTES // row_bytes)
         again, fell_short = [], False
-        for group in chunks(unsettled, max(1, min(1024, REQUEST_BYTES // (row_bytes * limit)))):
-            queries = sought.vectors[list(group)]
+        for group in batched(unsettled, max(1, min(1024, REQUEST_BYTES // (row_bytes * limit)))):
+            queries = request.vectors[list(group)]
             found = (_scan if scans else _propose)(collection, queries, expression, limit)
             records = read_records(collection, list({row.key[:KEY_LENGTH] for own in found for row in own}))
             for number, candidates in zip(group, found, strict=True):
-                hits[number] = _current(candidates, records, sought)
-                if len(hits[number]) < sought.k and not (scans and len(candidates) < limit):
+                hits[number] = _current(candidates, records, request)
+                if len(hits[number]) < request.k and not (scans and len(candidates) < limit):
                     again.append(number)
                     fell_short |= len(candidates) < limit  # only a scan can tell that there are no more
         unsettled, limit, scans = again, 4 * limit, scans or fell_short
@@ -75,14 +75,14 @@ def _best(rows: Sequence[Entity], vectors: Vectors, query: Vectors, limit: int) 
     return [_Candidate(float(scores[n]), rows[n]["key"], rows[n]["version"]) for n in np.argsort(-scores)[:limit]]
 
 
-def _current(candidates: Sequence[_Candidate], records: Mapping[str, Record], sought: Sought) -> list[Hit]:
+def _current(candidates: Sequence[_Candidate], records: Mapping[str, Record], request: SearchRequest) -> list[Hit]:
     """The best k of the rows that their heads vouch for, the oldest first among equals."""
     paired = ((row, records.get(row.key[:KEY_LENGTH])) for row in candidates)
     current = [(row, record) for row, record in paired if record and record.version == row.version]
     best: dict[str, tuple[_Candidate, Record]] = {}
     for row, record in sorted(current, key=lambda pair: (-pair[0].score, pair[1].serial, pair[0].key)):
-        best.setdefault(row.key if sought.passages else record.id, (row, record))
+        best.setdefault(row.key if request.passages else record.id, (row, record))
     return [
         hit_in(record.document(), record.spans[row_number(row.key)], row.score, row.score)
-        for row, record in list(best.values())[: sought.k]
+        for row, record in list(best.values())[: request.k]
     ]

@@ -8,11 +8,12 @@ from collections.abc import Collection as Several
 
 import numpy as np
 
-from semsearch.addresses import Address
+from semsearch._utils.addresses import Address
+from semsearch._utils.batching import batched
+from semsearch._utils.validation import Row
+from semsearch._utils.vectors import normalize
 from semsearch.errors import InputError, NotFoundError
-from semsearch.filters import Filter
-from semsearch.pieces import chunks
-from semsearch.records import Document, Hit, Info, Model, Vectors, same_space
+from semsearch.filters.tree import Filter
 from semsearch.store.changes import check_space
 from semsearch.store.milvus import catalog
 from semsearch.store.milvus.collection import Collection
@@ -26,14 +27,13 @@ from semsearch.store.protocol import (
     Entry,
     FinishedSource,
     KnownSource,
-    Overtaken,
     Passages,
-    Sought,
+    SearchRequest,
     Stored,
+    WriteConflict,
     Written,
 )
-from semsearch.validation import Row
-from semsearch.vectors import unit
+from semsearch.types import Document, Hit, Info, ModelInfo, Vectors, same_space
 
 _HEADS = f"part == {Part.HEAD}"
 _AT_ONCE = 1024
@@ -74,7 +74,7 @@ class MilvusStore:
         fields = sorted({field.name for field in catalog.read_fields(collection)}) if is_made else ()
         return Info(documents, passages, model, dimension, sources, tuple(fields), "approximate", None)
 
-    def use_model(self, model: Model) -> None:
+    def use_model(self, model: ModelInfo) -> None:
         with self._writing:
             if not self._dimension():
                 self._collection.reserve(model)
@@ -83,13 +83,13 @@ class MilvusStore:
         records = read_records(self._collection, list(map(head_key, ids))) if self._dimension() else {}
         return {record.id: stored_as(record) for record in records.values()}
 
-    def known_vectors(self, texts: Sequence[str], model: Model) -> dict[str, Vectors]:
+    def known_vectors(self, texts: Sequence[str], model: ModelInfo) -> dict[str, Vectors]:
         layout, by_digest = self._collection.layout(), {key_of(text): text for text in texts}
         if not (layout.is_made and same_space(layout.model, model)):
             return {}
         keys = {
             row["digest"]: row["key"]
-            for digests in chunks(list(by_digest), 8 * _AT_ONCE)
+            for digests in batched(list(by_digest), 8 * _AT_ONCE)
             for page in self._collection.scan(f"digest in {listed(digests)}", ["digest"])
             for row in page
         }
@@ -107,7 +107,7 @@ class MilvusStore:
                     layout = self._collection.layout()
                 check_space(passages, layout.model, layout.dimension or 0)
             if not (layout.is_made and layout.dimension):
-                raise Overtaken
+                raise WriteConflict
             return Writer(self._collection, layout.dimension).put(rows, passages, changing)
 
     def sources(self, path: str | None) -> dict[str, KnownSource]:
@@ -125,46 +125,46 @@ class MilvusStore:
     def vectors_of(self, id: str) -> Vectors | None:
         return next((vectors for _, vectors in self._with_vectors([head_key(id)])), None)
 
-    def documents(self, tree: Filter | None, offset: int, limit: int | None) -> Iterator[Document]:
-        for keys in chunks(self._keys(tree)[offset:][:limit], _AT_ONCE):
+    def documents(self, filter: Filter | None, offset: int, limit: int | None) -> Iterator[Document]:
+        for keys in batched(self._keys(filter)[offset:][:limit], _AT_ONCE):
             yield from (record.document() for record in read_records(self._collection, keys).values())
 
-    def entries(self, tree: Filter | None) -> Iterator[Entry]:
+    def entries(self, filter: Filter | None) -> Iterator[Entry]:
         paths = catalog.paths_by_holder(self.sources(None))
-        for record, vectors in self._with_vectors(self._keys(tree)):
+        for record, vectors in self._with_vectors(self._keys(filter)):
             holders = list({paths.get(holder) for holder in record.holders})
             yield Entry(record.document(), holders, record.spans, vectors, record.is_ready)
 
     def document_vectors(
-        self, tree: Filter | None, sample: int | None
+        self, filter: Filter | None, sample: int | None
     ) -> Iterator[tuple[list[str], list[str], Vectors]]:
-        keys = self._keys(tree)
+        keys = self._keys(filter)
         if sample and sample < len(keys):
             keys = [keys[row] for row in sorted(random.Random(0).sample(range(len(keys)), sample))]
-        for own in chunks(keys, _AT_ONCE):
+        for own in batched(keys, _AT_ONCE):
             if found := [(record, vectors) for record, vectors in self._with_vectors(own) if len(vectors)]:
-                means = unit(np.array([vectors.sum(axis=0) for _, vectors in found]))
+                means = normalize(np.array([vectors.sum(axis=0) for _, vectors in found]))
                 yield [record.id for record, _ in found], [record.text for record, _ in found], means
 
-    def delete(self, ids: Sequence[str] | None, tree: Filter | None) -> int:
+    def delete(self, ids: Sequence[str] | None, filter: Filter | None) -> int:
         keys = None if ids is None else set(map(head_key, ids))
-        if tree:
-            keys = {key for key in self._keys(tree) if keys is None or key in keys}
+        if filter:
+            keys = {key for key in self._keys(filter) if keys is None or key in keys}
         return self._write(lambda writer: writer.delete(list(keys or ())))
 
-    def nearest(self, sought: Sought) -> list[list[Hit]]:
-        if sought.terms is not None:
+    def search(self, request: SearchRequest) -> list[list[Hit]]:
+        if request.terms is not None:
             raise self._cannot("search by keywords", "use the dense mode, or `semsearch copy` it to a folder")
         layout = self._collection.layout()
         if not layout.is_made:
-            return [[] for _ in sought.vectors]
-        sought.check_space(layout.model, layout.dimension)
-        return find_hits(self._collection, sought, self._matching(sought.tree))
+            return [[] for _ in request.vectors]
+        request.check_space(layout.model, layout.dimension)
+        return find_hits(self._collection, request, self._matching(request.filter))
 
-    def settle(self, *, wait: bool) -> None:
+    def refresh_snapshot(self, *, wait: bool) -> None:
         """Milvus builds its indexes by itself, and searches the newest rows exactly meanwhile."""
 
-    def reindex(self, model: Model, passages_of: Callable[[dict[str, Document], float], Passages]) -> None:
+    def reindex(self, model: ModelInfo, passages_of: Callable[[dict[str, Document], float], Passages]) -> None:
         raise self._cannot("change its model", "index the files, or its export, into a new collection")
 
     def compact(self) -> None:
@@ -189,24 +189,24 @@ class MilvusStore:
             dimension = self._dimension()
             return change(Writer(self._collection, dimension)) if dimension else 0
 
-    def _matching(self, tree: Filter | None) -> str | None:
+    def _matching(self, filter: Filter | None) -> str | None:
         try:
-            return Translator(catalog.read_fields(self._collection)).expression(tree) if tree else None
+            return Translator(catalog.read_fields(self._collection)).expression(filter) if filter else None
         except InputError:
             if self.count():
                 raise
             return "part < 0"  # no filter on an empty index is a mistake
 
-    def _keys(self, tree: Filter | None) -> list[str]:
+    def _keys(self, filter: Filter | None) -> list[str]:
         """The heads that match, oldest text first."""
         if not self._dimension():
             return []
-        pages = self._collection.scan(" and ".join(filter(None, (_HEADS, self._matching(tree)))), ["serial"])
+        pages = self._collection.scan(f"{_HEADS} and {self._matching(filter)}" if filter else _HEADS, ["serial"])
         return [key for _, key in sorted((row["serial"], row["key"]) for page in pages for row in page)]
 
     def _with_vectors(self, keys: Sequence[str]) -> Iterator[tuple[Record, Vectors]]:
         if dimension := self._dimension():
-            for own in chunks(keys, _AT_ONCE):
+            for own in batched(keys, _AT_ONCE):
                 yield from read_with_vectors(self._collection, own, dimension)
 
     def _cannot(self, what: str, advice: str) -> InputError:

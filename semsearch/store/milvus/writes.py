@@ -7,9 +7,10 @@ from collections.abc import Collection as Several
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from semsearch._utils.batching import batched
+from semsearch._utils.validation import Row
+from semsearch._utils.vectors import normalize, peak_scaled
 from semsearch.errors import InputError
-from semsearch.pieces import chunks
-from semsearch.records import Vectors
 from semsearch.store.changes import check_claim, find_changes
 from semsearch.store.milvus import catalog
 from semsearch.store.milvus.catalog import holder_of
@@ -17,9 +18,8 @@ from semsearch.store.milvus.collection import Collection
 from semsearch.store.milvus.documents import Record, as_rows, head_key, read_records, read_with_vectors
 from semsearch.store.milvus.filtering import columns_of
 from semsearch.store.milvus.schema import KEY_LENGTH, MOST_ELEMENTS, Part, listed
-from semsearch.store.protocol import FinishedSource, KnownSource, Overtaken, Passages, Stored, Written
-from semsearch.validation import Row
-from semsearch.vectors import peak_scaled, unit
+from semsearch.store.protocol import FinishedSource, KnownSource, Passages, Stored, WriteConflict, Written
+from semsearch.types import Vectors
 
 _AT_ONCE = 4096
 _ABANDONED_NANOSECONDS = 24 * 3600 * 10**9
@@ -52,7 +52,9 @@ class Writer:
         documents = []
         for serial, (id, text, _, metadata_json, _) in enumerate(changes.new, now):
             content = id, text, metadata_json, passages.spans[id], passages.model is None
-            documents.append((Record(*content, serial, now, 0, frozenset(holders[id])), unit(peak_scaled(vectors[id]))))
+            documents.append(
+                (Record(*content, serial, now, 0, frozenset(holders[id])), normalize(peak_scaled(vectors[id])))
+            )
         new, retagged = {row.id for row in changes.new}, {row.id for row in changes.retagged}
         kept = [id for id in old if id not in new and (id in retagged or holders[id] != old[id].holders)]
         for record, own in read_with_vectors(self._collection, list(map(head_key, kept)), self._dimension):
@@ -60,7 +62,7 @@ class Writer:
                 metadata_json, held_by = by_id[record.id].metadata_json, frozenset(holders[record.id])
                 documents.append((replace(record, version=now, metadata_json=metadata_json, holders=held_by), own))
         if len(documents) < len(new) + len(kept):
-            raise Overtaken
+            raise WriteConflict
 
         self._write(documents, old, _unfinished(unfinished.values(), sources))
         added = len(new - old.keys())
@@ -70,7 +72,7 @@ class Writer:
         kept = {holder_of(source.path): set(source.keys) for source in finished}
         released: dict[str, set[int]] = defaultdict(set)
         counts = Counter[int]()
-        for own in chunks(list(kept), _AT_ONCE):
+        for own in batched(list(kept), _AT_ONCE):
             chosen = set(own)
             for page in self._collection.scan(f"array_contains_any(holders, {listed(own)})", ["holders"]):
                 for key, holder in ((row["key"], holder) for row in page for holder in chosen & set(row["holders"])):
@@ -78,7 +80,7 @@ class Writer:
                         counts[holder] += 1
                     else:
                         released[key].add(holder)
-        removed = sum(self._release({key: released[key] for key in own}) for own in chunks(list(released), _AT_ONCE))
+        removed = sum(self._release({key: released[key] for key in own}) for own in batched(list(released), _AT_ONCE))
         rows = []
         for path, options, signature, keys in (source for source in finished if source.options):
             count = counts[holder_of(path)]  # too few if another writer deleted some meanwhile
@@ -92,7 +94,7 @@ class Writer:
     def delete(self, keys: Sequence[str]) -> int:
         count, sources = 0, catalog.read_sources(self._collection) if keys else {}
         paths = catalog.paths_by_holder(sources)
-        for own in chunks(keys, _AT_ONCE):
+        for own in batched(keys, _AT_ONCE):
             records = list(read_records(self._collection, own).values())
             changed = {paths[holder] for record in records for holder in record.holders if holder in paths}
             self._mark(_unfinished(changed, sources))

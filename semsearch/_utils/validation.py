@@ -1,0 +1,122 @@
+"""Checks on what callers bring, and the form in which a document is stored."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Mapping
+from datetime import date
+from typing import Any, NamedTuple, cast, get_args
+
+import numpy as np
+
+from semsearch.errors import InputError
+from semsearch.types import Document, Mode, Precision
+
+MAX_TEXT_CHARACTERS = 16_000_000
+MAX_METADATA_CHARACTERS = 1_000_000
+MAX_ID_CHARACTERS = 4096
+MAX_NESTING = 32
+
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+class Row(NamedTuple):
+    """A checked document with its id. `source` is the file that it came from, if any."""
+
+    id: str
+    text: str
+    metadata: dict[str, Any]
+    metadata_json: str
+    source: str | None
+
+
+def checked_row(document: str | Document, source: str | None = None) -> Row:
+    if isinstance(document, str):
+        check_text(document, "its text")
+        return Row(_id_from(document), document, {}, "{}", source)
+    if not isinstance(document, Document):
+        raise InputError(f"it must be a string or a Document, not {type(document).__name__}")
+    check_text(document.text, "its text")
+    if not isinstance(document.metadata, dict | Mapping):
+        raise InputError(f"its metadata must be a dictionary, not {type(document.metadata).__name__}")
+    metadata = to_jsonable(document.metadata)
+    metadata_json = _to_json(metadata)
+    check_text(metadata_json, "its metadata", MAX_METADATA_CHARACTERS)
+    if document.id is not None:
+        return Row(checked_id(document.id), document.text, metadata, metadata_json, source)
+    content = f"{document.text}\0{json.dumps(metadata, sort_keys=True)}" if metadata else document.text
+    return Row(_id_from(content), document.text, metadata, metadata_json, source)
+
+
+def checked_id(id: str) -> str:
+    check_text(id, "an id", MAX_ID_CHARACTERS)
+    if not id:
+        raise InputError("an id cannot be empty; leave it out to get one from the content")
+    return id
+
+
+def check_text(text: object, what: str, limit: int = MAX_TEXT_CHARACTERS) -> None:
+    if not isinstance(text, str):
+        raise InputError(f"{what} must be a string, not the {type(text).__name__} {text!r:.40}")
+    if len(text) > limit:
+        raise InputError(f"{what} has more than {limit:,} characters; split or shorten it")
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError as error:
+            raise InputError(f"{what} is not valid Unicode at character {error.start}; decode it again") from None
+
+
+def check_count(value: object, what: str, least: int = 1) -> None:
+    if not isinstance(value, int | np.integer) or isinstance(value, bool) or value < least:
+        raise InputError(f"{what} is {value!r}; give a whole number, {least} or more")
+
+
+def to_jsonable(value: Any, depth: int = 0) -> Any:
+    """The value in JSON's own types. Dates become ISO strings."""
+    kind = type(value)
+    if kind is str or kind is bool or value is None:
+        return value
+    if kind is int or kind is float:
+        if not -1e308 < value < 1e308:
+            raise InputError(f"{'NaN' if value != value else 'infinity'} is not a JSON number; use None")
+        return value
+    if depth >= MAX_NESTING:
+        raise InputError(f"values are nested more than {MAX_NESTING} deep; flatten them")
+    if kind is dict or isinstance(value, Mapping):
+        for name in value:
+            if not isinstance(name, str):
+                raise InputError(f"the field name {name!r} must be a string")
+        return {name: to_jsonable(item, depth + 1) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_jsonable(item, depth + 1) for item in value]
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, np.generic | np.ndarray) and value.dtype.kind in "biufU":
+        return to_jsonable(value.tolist(), depth + 1)
+    raise InputError(f"the {kind.__name__} {value!r:.40} is not a JSON value or a date; convert it to one")
+
+
+def _id_from(content: str) -> str:
+    return hashlib.blake2b(content.encode(), digest_size=10).hexdigest()
+
+
+def check_options(precision: str, device: str) -> None:
+    if precision not in get_args(Precision):
+        raise InputError(f'unknown precision "{precision}"; use one of {", ".join(get_args(Precision))}')
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device):
+        raise InputError(f'unknown device "{device}"; use auto, cpu, cuda, cuda:N or mps')
+    if precision == "int8" and device not in ("auto", "cpu"):
+        raise InputError(f'int8 runs on the CPU, not on "{device}"; leave out the precision or the device')
+
+
+def check_mode(mode: Any) -> Mode:
+    if mode not in get_args(Mode):
+        raise InputError(f"unknown mode {mode!r}; use one of {', '.join(get_args(Mode))}")
+    return cast(Mode, mode)
+
+
+def as_list(given: Any) -> list[Any]:
+    """One name or path where several may be given, as a list."""
+    return [given] if isinstance(given, str | os.PathLike) else list(given)

@@ -1,0 +1,58 @@
+"""Loads a model as a torch network, through transformers."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+import transformers
+
+from semsearch.encoding.model.config import ModelConfig
+from semsearch.errors import ModelError
+
+
+def require_device(device: str) -> str:
+    if not has_device(device):
+        raise ModelError(f'torch finds no device "{device}" on this machine; use the device "cpu"')
+    return device
+
+
+def has_device(device: str) -> bool:
+    kind, _, number = device.partition(":")
+    return bool(getattr(torch, kind).is_available() and int(number or 0) < getattr(torch, kind).device_count())
+
+
+def load_transformer(description: ModelConfig) -> torch.nn.Module:
+    name = description.location.name
+    encoder_only = description.config.get("is_encoder_decoder")
+    loader = transformers.AutoModelForTextEncoding if encoder_only else transformers.AutoModel
+    try:
+        with quiet():
+            network, report = loader.from_pretrained(
+                description.folder,
+                dtype=torch.float32,
+                trust_remote_code=False,
+                weights_only=True,
+                local_files_only=True,
+                output_loading_info=True,
+            )
+    except Exception as error:  # transformers has no error class of its own
+        reason = str(error).partition("\n")[0]
+        raise ModelError(f'transformers cannot load model "{name}" ({reason}); choose another model') from error
+    # transformers fills in missing weights at random.
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        raise ModelError(f'model "{name}" lacks the weight {missing[0]}; save or download it again')
+    return network
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    logging = transformers.utils.logging
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()

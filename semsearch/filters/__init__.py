@@ -1,0 +1,1 @@
+"""Filters on metadata: their tree, and the parser of their text form."""

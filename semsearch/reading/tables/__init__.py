@@ -1,0 +1,1 @@
+"""Tables in any format, and their rows as documents."""

@@ -1,0 +1,1 @@
+"""The derived structures that propose candidates for a query."""

@@ -1,0 +1,1 @@
+"""Text analysis: keyword terms, sections and passages."""

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from semsearch.analysis.collection import Collection
     from semsearch.analysis.duplicates import DuplicateGroup
     from semsearch.encoding.encoder import Encoder
-    from semsearch.reading.sources import Kind
+    from semsearch.reading.options import Kind
 
 _BULK_DELETE = 1000
 

@@ -55,7 +55,8 @@ def embed(file: str, output: Path, text: tuple[str, ...], encoding: str | None, 
     """
     from semsearch.encoding.encoder import Encoder
     from semsearch.indexing.embed import write_vectors
-    from semsearch.reading.sources import ReadOptions, read_texts
+    from semsearch.reading.options import ReadOptions
+    from semsearch.reading.sources import read_texts
 
     if output.exists() and Path(file).exists() and output.samefile(file):
         raise click.UsageError(f'"{output}" is the input too; name another output file')

@@ -69,7 +69,8 @@ def query(
             if not hits and format == "table":
                 note("No hits.")
             return
-        from semsearch.reading.sources import ReadOptions, read_texts
+        from semsearch.reading.options import ReadOptions
+        from semsearch.reading.sources import read_texts
 
         queries = read_texts(file, ReadOptions(encoding=encoding))
         answers = zip(queries, index.search_many(queries, **request), strict=True)

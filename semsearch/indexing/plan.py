@@ -11,7 +11,8 @@ from typing import TypeAlias
 from semsearch._utils.validation import as_list
 from semsearch.errors import InputError
 from semsearch.reading.files import STANDARD_INPUT
-from semsearch.reading.sources import Kind, ReadOptions, Source, signature_of, stored_path
+from semsearch.reading.options import Kind, ReadOptions
+from semsearch.reading.sources import Source, signature_of, stored_path
 from semsearch.reading.walk import PathFilter, walk
 from semsearch.store.protocol import KnownSource
 from semsearch.types import PathLike

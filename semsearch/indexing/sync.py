@@ -7,6 +7,7 @@ from semsearch.errors import InputError, UnreadFilesError
 from semsearch.indexing.items import Item, checked_item
 from semsearch.indexing.pipeline import FILE_BATCH, IndexingPipeline
 from semsearch.indexing.plan import Plan
+from semsearch.reading.records import Notice, Record, RowFailure, Skipped, TableSummary
 from semsearch.reading.sources import Source
 from semsearch.store.protocol import FinishedSource, Store
 from semsearch.types import Report
@@ -38,7 +39,20 @@ def _items(plan: Plan, report: Report, whole: list[Source]) -> Iterator[Item]:
     done = 0
     for source in plan.read:
         try:
-            for document, values, place, bytes_read in source.records(report):
+            for event in source.records():
+                if isinstance(event, TableSummary):
+                    report.blank += event.blank_rows
+                    if event.chosen_columns:
+                        report.columns[source.name] = event.chosen_columns
+                elif isinstance(event, Notice):
+                    report.notices.append(event.message)
+                elif isinstance(event, RowFailure):
+                    report.failures.append(event.message)
+                elif isinstance(event, Skipped):
+                    report.skipped.setdefault(event.reason, []).append(source.name)
+                if not isinstance(event, Record):
+                    continue
+                document, values, _, place, bytes_read = event
                 try:
                     vector = None if values is None else as_matrix([values], None)[0]
                     share = min(1, (done + bytes_read) / total) if total else None

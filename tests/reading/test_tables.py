@@ -13,7 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from semsearch import Document, SemsearchError
-from semsearch.reading.sources import ReadOptions, Source
+from semsearch.reading.options import ReadOptions
+from semsearch.reading.sources import Source
 from semsearch.types import Report
 
 HEADER = ["ID", "Text", "year", "code", "price", "sold", "day"]

@@ -1,0 +1,43 @@
+"""What reading a file yields: its documents, and what the user should know about how it was read."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+from semsearch.types import Document
+
+
+class Record(NamedTuple):
+    """One document of a file."""
+
+    document: str | Document
+    vector: Any  # None unless the file brings one
+    line: int | None  # of a line or row; None for a whole file
+    place: str  # for messages
+    bytes_read: int
+
+
+class Notice(NamedTuple):
+    """A sentence for the summary, which names its file."""
+
+    message: str
+
+
+class RowFailure(NamedTuple):
+    """A row that cannot be stored. The rest of its file is read all the same."""
+
+    message: str
+
+
+class TableSummary(NamedTuple):
+    """How a table was read. It follows the table's records."""
+
+    chosen_columns: tuple[list[str], str | None] | None  # for the text and the id, unless the user named both
+    blank_rows: int
+
+
+class Skipped(NamedTuple):
+    """A file that was found in a folder and turned out not to be for search. Nothing else is yielded for it."""
+
+    reason: str
+
+
+ReadEvent: TypeAlias = Record | Notice | RowFailure | TableSummary | Skipped

@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster
 from support import CORPUS, E5, MINILM, start_python, write_lines
 
 from semsearch import Encoder, Index, SemsearchError
-from semsearch.encoding import cluster
+from semsearch.encoding.backends import dask as cluster
 from semsearch.encoding.model.hub import locate
 
 SENTENCES = CORPUS.read_text().splitlines()

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from semsearch import Document, SemsearchError
 from semsearch.reading.options import ReadOptions
+from semsearch.reading.records import Record
 from semsearch.reading.sources import Source
-from semsearch.types import Report
 
 HEADER = ["ID", "Text", "year", "code", "price", "sold", "day"]
 ROWS = [
@@ -30,7 +30,7 @@ def read(file, content=None, **options):
     if content is not None:
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
     source = Source(str(file), ReadOptions(named=True, **options), str(file), str(file))
-    return [record.document for record in source.records(Report())]
+    return [event.document for event in source.records() if isinstance(event, Record)]
 
 
 def delimited(rows, **dialect):

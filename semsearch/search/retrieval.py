@@ -6,17 +6,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from semsearch._utils.validation import check_count, check_mode, check_text
+from semsearch._utils.validation import check_text
 from semsearch._utils.vectors import as_matrix, mean_vectors, normalize, peak_scaled
 from semsearch.encoding.resolver import EncoderResolver, cannot_read, is_unreadable
 from semsearch.errors import InputError, no_document
 from semsearch.filters.tree import Filter, Where, parse_filter
-from semsearch.store.protocol import SearchRequest, Store, WriteConflict
+from semsearch.search import request as request_module
+from semsearch.store.protocol import Contents, SearchRequest, Store, WriteConflict
 from semsearch.text.analyzer import query_terms
-from semsearch.types import Hit, Mode, Vectors
+from semsearch.types import Hit, Mode, ProgressCallback, Vectors
 
 if TYPE_CHECKING:
     from semsearch.encoding.encoder import TextEncoder
@@ -38,26 +38,21 @@ class SearchOptions(TypedDict, total=False):
     passages: bool  # k passages, of which several may be of one document
 
 
-@dataclass(frozen=True)
 class Request:
+    @staticmethod
+    def of(k: int, **options: Any) -> request_module.SearchOptions:
+        return request_module.SearchOptions(k=k, **options)
+
+
+@dataclass(frozen=True)
+class _Request:
     k: int
     tree: Filter | None
-    mode: Mode = "dense"
-    rerank: bool = False
-    min_score: float | None = None
-    exact: bool = False
-    passages: bool = False
-
-    @classmethod
-    def of(cls, k: int, where: Where | None = None, **options: Any) -> Request:
-        return cls(k, parse_filter(where), **options)
-
-    def __post_init__(self) -> None:
-        check_count(self.k, "k")
-        score = self.min_score
-        if score is not None and not (isinstance(score, int | float | np.number) and -1 <= score <= 1):
-            raise InputError(f"the least score is {score!r}; a cosine lies between -1 and 1")
-        check_mode(self.mode)
+    mode: Mode
+    rerank: bool
+    min_score: float | None
+    exact: bool
+    passages: bool
 
     def for_store(self, vectors: Vectors, **others: Any) -> SearchRequest:
         count = max(self.k, CANDIDATES) if self.rerank or self.mode == "hybrid" else self.k
@@ -69,7 +64,29 @@ class Request:
         return self.min_score is None or hit.score >= self.min_score
 
 
-def search(store: Store, models: EncoderResolver, queries: Iterable[Query], request: Request) -> list[list[Hit]]:
+def auto_mode(contents: Contents) -> Mode:
+    """Return the mode that `auto` takes for a text query."""
+    return "dense"
+
+
+def search(
+    store: Store,
+    models: EncoderResolver,
+    queries: Iterable[Query],
+    options: request_module.SearchOptions,
+    progress: ProgressCallback | None = None,
+    vectors: ArrayLike | None = None,
+) -> list[list[Hit]]:
+    mode = "dense" if options.mode == "auto" else options.mode
+    request = _Request(
+        options.k,
+        parse_filter(options.where),
+        mode,
+        options.reranks,
+        options.min_score,
+        options.exact,
+        options.passages,
+    )
     listed = list(queries)
     texts = [query for query in listed if isinstance(query, str)]
     if len(texts) < len(listed) and (texts or request.rerank or request.mode != "dense"):
@@ -85,7 +102,13 @@ def search(store: Store, models: EncoderResolver, queries: Iterable[Query], requ
     return [list(filter(request.keeps, own))[: request.k] for own in hits]
 
 
-def search_like(store: Store, models: EncoderResolver, id: str, request: Request) -> list[Hit]:
+def search_like(
+    store: Store,
+    models: EncoderResolver,
+    id: str,
+    request: request_module.SearchOptions,
+    progress: ProgressCallback | None = None,
+) -> list[Hit]:
     vectors = store.vectors_of(id)
     if vectors is None:
         raise no_document(id)
@@ -96,7 +119,7 @@ def search_like(store: Store, models: EncoderResolver, id: str, request: Request
     return [hit for hit in hits if hit.id != id][: request.k]
 
 
-def _by_texts(store: Store, models: EncoderResolver, texts: Sequence[str], request: Request) -> list[list[Hit]]:
+def _by_texts(store: Store, models: EncoderResolver, texts: Sequence[str], request: _Request) -> list[list[Hit]]:
     terms = None if request.mode == "dense" else [query_terms(text) for text in texts]
     while True:  # again only if the index moved to another model meanwhile
         contents = store.contents()
@@ -114,7 +137,7 @@ def _by_texts(store: Store, models: EncoderResolver, texts: Sequence[str], reque
     return _reranked(models, texts, found, request) if request.rerank else found
 
 
-def _by_vectors(store: Store, queries: Sequence[Any], request: Request) -> list[list[Hit]]:
+def _by_vectors(store: Store, queries: Sequence[Any], request: _Request) -> list[list[Hit]]:
     dimension = None
     while True:  # again only to name a wrong size
         try:
@@ -123,7 +146,7 @@ def _by_vectors(store: Store, queries: Sequence[Any], request: Request) -> list[
             dimension = store.contents().dimension
 
 
-def _fused(hits: Sequence[Hit], request: Request) -> list[Hit]:
+def _fused(hits: Sequence[Hit], request: _Request) -> list[Hit]:
     """A weighted sum of the cosine and BM25, each as a share of its best."""
     best_cosine = max([0.01, *(hit.score for hit in hits)])
     best_keyword = max([1e-9, *(hit.rank_score for hit in hits)])
@@ -137,7 +160,7 @@ def _fused(hits: Sequence[Hit], request: Request) -> list[Hit]:
 
 
 def _reranked(
-    models: EncoderResolver, texts: Sequence[str], found: list[list[Hit]], request: Request
+    models: EncoderResolver, texts: Sequence[str], found: list[list[Hit]], request: _Request
 ) -> list[list[Hit]]:
     found = [list(filter(request.keeps, hits))[: max(request.k, CANDIDATES)] for hits in found]
     pairs = [(text, hit.text) for text, hits in zip(texts, found, strict=True) for hit in hits]

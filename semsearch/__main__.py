@@ -2,15 +2,20 @@
 
 import atexit
 import gc
+import sys
 
 
 def run() -> None:
+    """Run the command that the process's arguments name."""
     # Imports and batches make many objects and few cycles. At its defaults the collector takes a sixth of the time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    from semsearch.cli import main
+    try:
+        from semsearch.cli import main
 
-    main(prog_name="semsearch")
+        main(prog_name="semsearch")
+    except KeyboardInterrupt:  # before any command has begun
+        sys.exit(130)
 
 
 if __name__ == "__main__":

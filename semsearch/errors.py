@@ -1,4 +1,4 @@
-"""Every expected failure. A message gives the bad value and the fix."""
+"""The errors that semsearch raises. Each message gives the bad value and the fix."""
 
 from __future__ import annotations
 
@@ -18,7 +18,11 @@ class InputError(SemsearchError, ValueError):
 
 
 class UnreadFilesError(InputError):
-    """A sync did all that it could, but some files could not be read. `report` says what it did."""
+    """A sync did all that it could, but some files or rows could not be read.
+
+    Attributes:
+        report: What the sync did, with a message for each failure.
+    """
 
     def __init__(self, report: Report) -> None:
         super().__init__(report)
@@ -29,7 +33,7 @@ class UnreadFilesError(InputError):
 
 
 class NotFoundError(SemsearchError, LookupError):
-    """No such index or document."""
+    """An index or a document does not exist."""
 
 
 class ModelError(SemsearchError):
@@ -45,11 +49,13 @@ class ClusterError(SemsearchError):
 
 
 def no_document(*ids: str) -> NotFoundError:
+    """Return the error for ids that the index lacks."""
     quoted = ", ".join(f'"{id}"' for id in ids[:5])
     return NotFoundError(f"no document has the id {quoted}; `semsearch list` shows the ids")
 
 
 def require_extra(extra: str, reason: str, *modules: str) -> None:
+    """Raise an error that names the extra to install, unless all these modules are there."""
     if not all(map(find_spec, modules)):
         raise InputError(
             f'{reason}, which needs the {extra} extra; in the semsearch checkout, run: pip install ".[{extra}]"'

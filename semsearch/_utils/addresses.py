@@ -25,16 +25,17 @@ class Address(NamedTuple):
 
 
 def is_address(location: str) -> bool:
+    """Return whether an index's location names a server, and not a folder."""
     return bool(_ANY_ADDRESS.match(location))
 
 
 def parse_address(text: str) -> Address:
-    found = _MILVUS.fullmatch(text)
-    if not found or int(found["port"] or 0) > 65535:
+    match = _MILVUS.fullmatch(text)
+    if not match or int(match["port"] or 0) > 65535:
         # A mistaken address may hold a password, so it is not repeated.
         raise InputError(
             "the index's address is not of the form milvus://host:port/collection; a collection's name has "
             f"letters, digits and underscores, and a token or password goes in {TOKEN_VARIABLE}"
         )
-    server = f"{'https' if found['tls'] else 'http'}://{found['host']}:{found['port'] or _USUAL_PORT}"
-    return Address(text, server, found["database"] or "", found["collection"])
+    server = f"{'https' if match['tls'] else 'http'}://{match['host']}:{match['port'] or _USUAL_PORT}"
+    return Address(text, server, match["database"] or "", match["collection"])

@@ -1,30 +1,37 @@
-"""Sequences, a bounded piece at a time."""
+"""Splits sequences into batches of bounded size."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar, overload
+
+from numpy.typing import NDArray
 
 Item = TypeVar("Item")
 
 
-def batched(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+@overload
+def batched(items: NDArray[Any], size: int) -> Iterator[NDArray[Any]]: ...
+@overload
+def batched(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]: ...
+def batched(items: Any, size: int) -> Iterator[Any]:
+    """Yield consecutive slices of at most `size` items. Those of an array are views."""
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def batched_by_weight(items: Iterable[Item], weight: Callable[[Item], float], enough: float) -> Iterator[list[Item]]:
-    """Each ends with the item that makes it weigh `enough`."""
-    chunk: list[Item] = []
+    """Yield consecutive batches, each ending with the item that brings its weight to `enough`."""
+    batch: list[Item] = []
     total = 0.0
     for item in items:
-        chunk.append(item)
+        batch.append(item)
         total += weight(item)
         if total >= enough:
-            yield chunk
-            chunk, total = [], 0
-    if chunk:
-        yield chunk
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
 
 
 def by_length(texts: Sequence[str], characters: float) -> Iterator[list[int]]:
-    """The texts' positions, longest first. Like lengths go together, which fills an encoder's batches."""
+    """Yield batches of the texts' positions, longest text first, so that an encoder pads little."""
     order = sorted(range(len(texts)), key=lambda row: -len(texts[row]))
     return batched_by_weight(order, lambda row: 10 + len(texts[row]), characters)

@@ -1,4 +1,4 @@
-"""Work in threads that end with it. A pool would not survive a fork, nor start once the main thread has ended."""
+"""Runs work in short-lived threads. A pool would not survive a fork, nor start once the main thread has ended."""
 
 import os
 import threading
@@ -12,11 +12,12 @@ Result = TypeVar("Result")
 
 
 def core_count() -> int:
+    """Return the number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def in_background(work: Callable[..., Result], *arguments: Any, after: Future[Any] | None = None) -> Future[Result]:
-    """It starts once `after` has succeeded, and shares its failure otherwise."""
+    """Run `work` in a new thread once `after` has succeeded. If `after` fails, so does the result."""
     outcome: Future[Result] = Future()
 
     def run() -> None:
@@ -32,7 +33,7 @@ def in_background(work: Callable[..., Result], *arguments: Any, after: Future[An
 
 
 def in_parallel(work: Callable[[Task], Result], tasks: Sequence[Task], workers: int = 0) -> list[Result]:
-    """The calling thread is one of the workers. The first failure stops them all."""
+    """Map `work` over the tasks in several threads, the caller's included. The first failure stops them all."""
     if len(tasks) <= 1 or workers == 1:
         return [work(task) for task in tasks]
     waiting, results = deque(enumerate(tasks)), dict[int, Result]()

@@ -11,6 +11,7 @@ from semsearch.types import Vectors
 
 
 def normalize(vectors: NDArray[Any]) -> Vectors:
+    """Return the vectors at unit length. A zero vector stays zero."""
     rows = np.asarray(vectors, np.float32)
     lengths = np.sqrt(np.einsum("...i,...i->...", rows, rows))[..., None]
     normalized: Vectors = rows / np.maximum(lengths, 1e-30)
@@ -18,27 +19,30 @@ def normalize(vectors: NDArray[Any]) -> Vectors:
 
 
 def cosines(vectors: Vectors, query: Vectors) -> Vectors:
-    """Unlike a matrix product, this gives a row the same score whatever rows come with it."""
+    """Return each unit vector's cosine to the query. Unlike a matrix product's, it never depends on the other rows."""
     scores: Vectors = np.einsum("ij,j->i", vectors, query).clip(-1, 1)
     return scores
 
 
 def mean_vectors(pieces: Sequence[Sequence[str]], vectors: Vectors) -> Vectors:
-    """One for each text from those of its pieces, weighted by length. A text with no pieces gets zeros."""
+    """Return each text's vector as the mean of its pieces', weighted by length. A text with none gets zeros."""
     sums, rows = np.zeros((len(pieces), vectors.shape[1]), np.float32), iter(normalize(vectors))
-    for total, own in zip(sums, pieces, strict=True):
-        for piece in own:
+    for total, text_pieces in zip(sums, pieces, strict=True):
+        for piece in text_pieces:
             total += max(len(piece), 1) * next(rows)
     return normalize(sums)
 
 
 def as_matrix(vectors: ArrayLike, dimension: int | None) -> NDArray[Any]:
-    """The vectors as an array with one a row, each finite, not zero and of the right size."""
-    if isinstance(vectors, list | tuple) and vectors:
-        sizes = [np.size(row) for row in vectors]
-        if wrong := [row for row, size in enumerate(sizes) if size != (dimension or sizes[0])]:
-            raise _wrong_size(wrong[0], sizes[wrong[0]], dimension or sizes[0])
-    matrix = np.asarray(vectors)
+    """Return the vectors as the rows of an array, having checked that each is finite, not zero and the right size."""
+    try:
+        sizes = [np.size(row) for row in vectors] if isinstance(vectors, list | tuple) else []
+        wrong = [row for row, size in enumerate(sizes) if size != (dimension or sizes[0])]
+        matrix = np.asarray([] if wrong else vectors)
+    except (ValueError, TypeError):
+        raise InputError("vectors must be rows of numbers, but these are nested unevenly") from None
+    if wrong:
+        raise _wrong_size(wrong[0], sizes[wrong[0]], dimension or sizes[0])
     if matrix.shape == (0,):
         return matrix.reshape(0, dimension or 0)
     if matrix.dtype.kind not in "fiu" or matrix.ndim != 2 or not matrix.shape[1]:
@@ -56,7 +60,7 @@ def as_matrix(vectors: ArrayLike, dimension: int | None) -> NDArray[Any]:
 
 
 def peak_scaled(vectors: NDArray[Any]) -> Vectors:
-    """The same directions with 1 as each one's largest magnitude, so that no square overflows."""
+    """Scale each vector so that its largest magnitude is 1, which keeps its squares from overflowing."""
     rows = np.asarray(vectors, np.result_type(vectors.dtype, np.float32))
     return np.asarray(rows / np.abs(rows).max(axis=-1, keepdims=True), np.float32)
 

@@ -83,8 +83,7 @@ class Index:
         progress: ProgressCallback | None = None,
     ) -> Report:
         """Store documents, replacing those with the same ids. With `vectors`, no model is loaded."""
-        listed = [documents] if isinstance(documents, str | Document) else documents
-        return IndexingPipeline(self._store, self._models, progress).add(listed, vectors)
+        return IndexingPipeline(self._store, self._models, progress).add(documents, vectors)
 
     def sync(
         self,

@@ -1,6 +1,6 @@
 """Documents on their way in: checked, in batches, and each id once."""
 
-from collections.abc import Iterable, Iterator, Sequence, Sized
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import repeat
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from semsearch._utils.validation import Row, checked_row
 from semsearch._utils.vectors import as_matrix, normalize, peak_scaled
 from semsearch.errors import InputError
+from semsearch.indexing.inputs import as_document, iterate_input
 from semsearch.store.protocol import Passages
 from semsearch.types import Document, Span
 
@@ -29,10 +30,9 @@ class Item(NamedTuple):
     origin: str | None  # the file or folder that was given
 
 
-def added_items(
-    documents: Iterable[str | Document], vectors: ArrayLike | None, dimension: int | None
-) -> Iterator[Item]:
-    total = len(documents) if isinstance(documents, Sized) else None
+def added_items(given: Any, vectors: ArrayLike | None, dimension: int | None) -> Iterator[Item]:
+    """Yield the items for a call of add, each with its ready vector if any."""
+    documents, total = iterate_input(given)
     matrix = None if vectors is None else as_matrix(vectors, dimension)
     if matrix is not None and total not in (None, len(matrix)):
         raise InputError(f"there are {total:,} documents but {len(matrix):,} vectors; give one for each")
@@ -42,7 +42,7 @@ def added_items(
         if matrix is not None and vector is None:
             raise InputError(f"there are more documents than the {len(matrix):,} vectors; give one for each")
         try:
-            yield checked_item(document, vector, total and (number + 1) / total)
+            yield checked_item(as_document(document), vector, total and (number + 1) / total)
         except InputError as error:
             raise InputError(f"document {number}: {error}") from None
     if next(remaining, None) is not None:

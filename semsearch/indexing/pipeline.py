@@ -1,7 +1,7 @@
 """Documents, in batches, to one commit each. What is already stored is not encoded again."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from functools import partial
 from itertools import chain
@@ -15,7 +15,7 @@ from semsearch.encoding.resolver import EncoderResolver, cannot_read, is_unreada
 from semsearch.indexing.items import BatchSize, Item, added_items, batches, conflict, distinct, ready_passages
 from semsearch.indexing.passages import PassageEncoding, split_documents
 from semsearch.store.protocol import Passages, Store, Stored, WriteConflict
-from semsearch.types import BULK_TEXTS, Document, ModelInfo, ProgressCallback, Report, Span
+from semsearch.types import BULK_TEXTS, ModelInfo, ProgressCallback, Report, Span
 
 # A call of add is as whole as memory allows; a file is committed often, so that little is lost to Ctrl-C.
 ADD_BATCH = BatchSize(50_000, 64_000_000)
@@ -38,7 +38,7 @@ class IndexingPipeline:
         self._readable = Counter[str | None]()  # documents so far, by origin
         self._changing: Collection[str] = ()
 
-    def add(self, documents: Iterable[str | Document], vectors: ArrayLike | None) -> Report:
+    def add(self, documents: object, vectors: ArrayLike | None) -> Report:
         self.write(added_items(documents, vectors, self._store.contents().dimension), ADD_BATCH)
         report = self.report
         self._store.refresh_snapshot(wait=max(report.added + report.updated, report.encoded) >= _WAITS_FOR_SNAPSHOT)

@@ -1,1 +1,1 @@
-"""Filters on metadata: their tree, and the parser of their text form."""
+"""Filters on metadata: their tree, the parser of their text form, and numbers that are kept as text."""

@@ -1,117 +1,157 @@
-"""Filters as people type them: `year>=2020 and (kind=animal or tag in (cat, dog))`."""
+"""Parses a filter's text form, such as `year>=2020 and (kind=animal or tag in (cat, dog))`, into its dictionary form.
+
+The parser only moves forward, and its patterns never backtrack, so its time is linear in the text.
+"""
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from semsearch._utils.validation import MAX_NESTING
 from semsearch.errors import InputError
-from semsearch.filters.tree import Where
 
-_QUOTED = r""" "[^"]*" | '[^']*' """
-_FIELD = re.compile(rf"({_QUOTED} | [^\s=!<>(),]+ (?:\ [^\s=!<>(),]+)*? (?=\s*[=!<>]|\s+(?:not\s+)?in\b))", re.X | re.I)
-_OPERATOR = re.compile(r"(==|!=|<=|>=|=|<|>|not\s+in\b|in\b)(?![=<>])", re.I)
-_VALUE = re.compile(rf"({_QUOTED} | [^\s()=<>\"'] [^()=<>]*? (?=\s+(?:and|or)\s|\s*[()]|\s*$))", re.X | re.I)
-_ITEM = re.compile(
-    rf"({_QUOTED} | [^\s()\[\],=<>\"'] [^()\[\],=<>]*? (?=\s+(?:and|or)\s|\s*[()\],]|\s*$))", re.X | re.I
-)
+MAX_CHARACTERS = 20_000
+
+# Phones and word processors curl quotation marks, sometimes only one of a pair.
+_OPENING_QUOTES = "\"'“”„«‘’"
+_QUOTED = r""" "[^"]*+" | '[^']*+' | ["“”„][^"“”]*+["“”] | «[^»]*+» | ['‘’].*?['‘’](?!\w) """
+
+
+def _pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.VERBOSE | re.IGNORECASE | re.DOTALL)
+
+
+def _phrase(stop_characters: str, stop_words: str) -> re.Pattern[str]:
+    """Return the pattern of quoted text, or of bare words up to one of these characters or words."""
+    word = rf"[^\s{stop_characters}]++"
+    return _pattern(rf"{_QUOTED} | (?![{_OPENING_QUOTES}]) {word} (?: \s++ (?!(?:{stop_words})(?![^\s(\[])) {word} )*+")
+
+
+_FIELD = _phrase("=!<>(),", r"(?:not\s++)?in")
+_VALUE = _phrase("=<>()", "and|or")
+_LIST_ITEM = _phrase(r"=<>()\[\],", "and|or")
+_OPERATOR = _pattern(r"(==|!=|<=|>=|=|<|>|not\s++in\b|in\b)(?![=<>])")
+_AND, _OR, _NOT = _pattern(r"and\b"), _pattern(r"or\b"), _pattern(r"not(?=[\s(])")
+_OPEN, _CLOSE, _COMMA, _SPACE = _pattern(r"\("), _pattern(r"\)"), _pattern(","), _pattern(r"\s*+")
+_OPEN_LIST, _CLOSE_LIST = _pattern(r"[(\[]"), _pattern(r"[)\]]")
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d+)?([eE][-+]?\d\d?)?", re.ASCII)
-_LONGEST = 20_000
 _RANGES = {"<": "$lt", "<=": "$lte", ">": "$gt", ">=": "$gte"}
 
 
-def parse_expressions(expressions: Sequence[str]) -> Where | None:
-    """The dictionary form of the expressions, all of which must hold. Each may also be that form, in JSON."""
-    return {"$and": [_Parser(expression).parse() for expression in expressions]} if expressions else None
+def parse_text(text: str) -> Any:
+    """Return the dictionary form of a filter's text, which may also be that form in JSON."""
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"the filter has more than {MAX_CHARACTERS:,} characters; use the dictionary form")
+    if not text.lstrip().startswith("{"):
+        return _Parser(text.strip()).parse()
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the filter {text!r:.80} is not valid JSON: {error}") from None
 
 
-def as_where(given: Where | str | None) -> Where | None:
-    """The dictionary form, from either form."""
+def parse_expressions(expressions: Sequence[str]) -> Mapping[str, Any] | None:
+    """Return the dictionary form of several texts that must all hold, or None where there are none."""
+    return {"$and": list(map(parse_text, expressions))} if expressions else None
+
+
+def as_where(given: Mapping[str, Any] | str | None) -> Mapping[str, Any] | None:
+    """Return the dictionary form of either form."""
     return parse_expressions([given]) if isinstance(given, str) else given
 
 
 class _Parser:
+    """A recursive descent, in which `not` binds tighter than `and`, and `and` tighter than `or`."""
+
     def __init__(self, text: str) -> None:
         self._text = text
-        self._rest = text.strip()
+        self._position = 0
 
-    def parse(self) -> Any:
-        if len(self._rest) > _LONGEST:
-            raise InputError(f"the filter has more than {_LONGEST:,} characters; use the dictionary form")
-        if self._rest.startswith("{"):
-            try:
-                return json.loads(self._rest)
-            except (ValueError, RecursionError) as error:
-                raise InputError(f"the filter {self._text!r:.80} is not valid JSON: {error}") from None
-        where = self._any(0)
-        if self._rest:
+    def parse(self) -> dict[str, Any]:
+        where = self._disjunction(0)
+        if self._position < len(self._text):
             raise self._expected('"and", "or" or the end')
         return where
 
-    def _any(self, depth: int) -> Where:
-        parts = [self._all(depth)]
-        while self._take(r"or\b"):
-            parts.append(self._all(depth))
+    def _disjunction(self, depth: int) -> dict[str, Any]:
+        parts = [self._conjunction(depth)]
+        while self._accept_connective(_OR):
+            parts.append(self._conjunction(depth))
         return {"$or": parts} if len(parts) > 1 else parts[0]
 
-    def _all(self, depth: int) -> Where:
+    def _conjunction(self, depth: int) -> dict[str, Any]:
         parts = [self._term(depth)]
-        while self._take(r"and\b"):
+        while self._accept_connective(_AND):
             parts.append(self._term(depth))
         return {"$and": parts} if len(parts) > 1 else parts[0]
 
-    def _term(self, depth: int) -> Where:
+    def _term(self, depth: int) -> dict[str, Any]:
         if depth > MAX_NESTING:
             raise InputError(f"the filter is nested more than {MAX_NESTING} deep; flatten it")
-        if self._take(r"not(?=[\s(])"):
+        if self._accept(_NOT):
             return {"$not": self._term(depth + 1)}
-        if self._take(r"\("):
-            inner = self._any(depth + 1)
-            self._need(r"\)", '")"')
+        if self._accept(_OPEN):
+            inner = self._disjunction(depth + 1)
+            self._require(_CLOSE, '")"')
             return inner
-        field = _unquoted(self._need(_FIELD, "a field and a comparison"))
-        operator = self._need(_OPERATOR, "one of = != < <= > >= in").lower()
+        field = _unquote(self._require(_FIELD, "a field and a comparison"))
+        operator = self._require(_OPERATOR, "one of = != < <= > >= in").lower()
         if operator in _RANGES:
-            return {field: {_RANGES[operator]: _readings(self._need(_VALUE, "a value"))[0]}}
-        words = self._list() if operator.endswith("in") else [self._need(_VALUE, "a value")]
-        values = [reading for word in words for reading in _readings(word)]
+            return {field: {_RANGES[operator]: _interpretations(self._require(_VALUE, "a value"))[0]}}
+        words = self._list() if operator.endswith("in") else [self._require(_VALUE, "a value")]
+        values = [value for word in words for value in _interpretations(word)]
         return {field: {"$nin" if operator.startswith(("!", "not")) else "$in": values}}
 
     def _list(self) -> list[str]:
-        opened = self._take(r"[(\[]")
-        items = [self._need(_ITEM, "a value")]
-        while self._take(","):
-            items.append(self._need(_ITEM, "a value"))
-        if opened:
-            self._need(r"[)\]]", "a closing bracket")
+        is_bracketed = self._accept(_OPEN_LIST)
+        items = [self._require(_LIST_ITEM, "a value")]
+        while self._accept(_COMMA):
+            items.append(self._require(_LIST_ITEM, "a value"))
+        if is_bracketed:
+            self._require(_CLOSE_LIST, "a closing bracket")
         return items
 
-    def _take(self, pattern: str | re.Pattern[str]) -> str | None:
-        found = (re.compile(pattern, re.I) if isinstance(pattern, str) else pattern).match(self._rest)
-        if found:
-            self._rest = self._rest[found.end() :].lstrip()
-        return found[0] if found else None
+    def _accept(self, pattern: re.Pattern[str]) -> str | None:
+        """Return the text that the pattern matches here, if any, and move past it and the space after it."""
+        match = pattern.match(self._text, self._position)
+        if not match:
+            return None
+        space = _SPACE.match(self._text, match.end())
+        self._position = (space or match).end()
+        return match[0]
 
-    def _need(self, pattern: str | re.Pattern[str], what: str) -> str:
-        if (found := self._take(pattern)) is None:
+    def _accept_connective(self, pattern: re.Pattern[str]) -> bool:
+        word = self._accept(pattern)
+        if word and self._position == len(self._text):
+            raise InputError(
+                f'the filter {self._text!r:.80} ends in "{word}"; '
+                "add a condition after it, or quote the value if the word is part of it"
+            )
+        return bool(word)
+
+    def _require(self, pattern: re.Pattern[str], what: str) -> str:
+        if (text := self._accept(pattern)) is None:
             raise self._expected(what)
-        return found
+        return text
 
     def _expected(self, what: str) -> InputError:
-        place = f"at {self._rest!r:.40}" if self._rest else "at its end"
+        rest = self._text[self._position :]
+        if rest.startswith(tuple(_OPENING_QUOTES)) and not _VALUE.match(rest):
+            what = "a closing quotation mark"
+        place = f"at {rest!r:.40}" if rest else "at its end"
         return InputError(
             f"the filter {self._text!r:.80} needs {what} {place}; "
             """write it like year>=2020, kind=animal or title="war and peace\""""
         )
 
 
-def _unquoted(word: str) -> str:
-    return word[1:-1] if len(word) > 1 and word[0] == word[-1] and word[0] in "\"'" else word
+def _unquote(word: str) -> str:
+    return word[1:-1] if word[0] in _OPENING_QUOTES else word
 
 
-def _readings(word: str) -> list[Any]:
-    """A shell strips quotes, so a bare 2020 or true means that value or that text, whichever is stored."""
+def _interpretations(word: str) -> list[Any]:
+    """Return what a word may stand for. A shell strips quotes, so a bare 2020 or true is that value or that text."""
     if _NUMBER.fullmatch(word) or word.lower() in ("true", "false", "null"):
         return [json.loads(word.lower()), word]
-    return [_unquoted(word)]
+    return [_unquote(word)]

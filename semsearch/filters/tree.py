@@ -1,18 +1,20 @@
-"""Filters on metadata: one tree, from the dictionary form or from the command line's expressions."""
+"""The tree that a filter becomes, from its dictionary form or its text form."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from semsearch._utils.validation import check_text, to_jsonable
 from semsearch.errors import InputError
+from semsearch.filters.parser import parse_text
 
 Kind: TypeAlias = Literal["text", "number", "date", "boolean"]
-Where: TypeAlias = Mapping[str, Any]
+Where: TypeAlias = str | Mapping[str, Any]
+"""A filter on metadata: text such as `"year>=2020"`, or a dictionary such as `{"year": {"$gte": 2020}}`."""
 
 MAX_CONDITIONS = 10_000
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.{0,20})?")
@@ -22,6 +24,8 @@ _OPERATORS = ("$eq", "$ne", "$gt", "$gte", "$lt", "$lte", "$in", "$nin", "$conta
 
 
 class Value(NamedTuple):
+    """A value as it is compared. Dates and booleans are numbers of their own kind."""
+
     kind: Kind
     value: str | float
 
@@ -38,6 +42,8 @@ LOWEST, HIGHEST = Bound(float("-inf"), -1), Bound(float("inf"), 1)
 
 @dataclass(frozen=True)
 class Between:
+    """A range of numbers or dates."""
+
     kind: Kind
     low: Bound = LOWEST
     high: Bound = HIGHEST
@@ -45,7 +51,7 @@ class Between:
 
 @dataclass(frozen=True)
 class Condition:
-    """The field, or an element of it, is one of `options`. With None, it only has to have a value."""
+    """Holds where the field, or an element of it, is one of `options`. With None, any value will do."""
 
     field: str
     options: tuple[Value | Between, ...] | None
@@ -53,16 +59,22 @@ class Condition:
 
 @dataclass(frozen=True)
 class And:
+    """Holds where all its parts do."""
+
     parts: tuple[Filter, ...]
 
 
 @dataclass(frozen=True)
 class Or:
+    """Holds where any of its parts does."""
+
     parts: tuple[Filter, ...]
 
 
 @dataclass(frozen=True)
 class Not:
+    """Holds where its part does not."""
+
     part: Filter
 
 
@@ -70,7 +82,7 @@ Filter: TypeAlias = Condition | And | Or | Not
 
 
 def typed(value: str | float) -> Value:
-    """How a stored or sought value is compared."""
+    """Return a value of a document or a filter in the form in which it is compared."""
     if isinstance(value, str):
         if 10 <= len(value) <= 36 and _ISO_DATE.fullmatch(value):
             try:
@@ -85,6 +97,7 @@ def typed(value: str | float) -> Value:
 
 
 def conditions(filter: Filter) -> Iterator[Condition]:
+    """Yield the leaves of a filter."""
     if isinstance(filter, Condition):
         yield filter
     else:
@@ -93,18 +106,34 @@ def conditions(filter: Filter) -> Iterator[Condition]:
 
 
 def parse_filter(where: Where | None) -> Filter | None:
-    """The tree for a dictionary such as `{"year": {"$gte": 2020}}`; None where nothing is asked."""
+    """Return the tree of a filter in either form, or None for None and an empty dictionary."""
     if where is None or where == {}:
         return None
-    filter = _clauses(to_jsonable(where))
+    filter = _clauses(to_jsonable(parse_text(where) if isinstance(where, str) else where))
     if sum(1 for _ in conditions(filter)) > MAX_CONDITIONS:
         raise InputError(f"a filter takes at most {MAX_CONDITIONS:,} conditions; list values under $in")
     return filter
 
 
+def merge_ranges(filter: Filter, is_single_valued: Callable[[str], bool]) -> Filter:
+    """Return an equivalent filter in which the bounds on a field are one range, which is cheap if it is narrow.
+
+    That holds only where no document has several values in the field: `[1, 9]` has an element above 4 and one below 6,
+    but none between them.
+    """
+    match filter:
+        case Not(part):
+            return Not(merge_ranges(part, is_single_valued))
+        case Or(parts):
+            return Or(tuple(merge_ranges(part, is_single_valued) for part in parts))
+        case And(parts):
+            return _intersect((merge_ranges(part, is_single_valued) for part in parts), is_single_valued)
+    return filter
+
+
 def _clauses(where: Any) -> Filter:
     if not isinstance(where, dict) or not where:
-        raise InputError(f'a filter must be a dictionary such as {{"kind": "animal"}}, not {where!r:.60}')
+        raise InputError(f'a filter must be text or a dictionary such as {{"kind": "animal"}}, not {where!r:.60}')
     return _all(_clause(name, operand) for name, operand in where.items())
 
 
@@ -123,7 +152,8 @@ def _clause(name: str, operand: Any) -> Filter:
         return _comparison(name, "$eq", operand)
     if not operand:
         raise InputError(f'the filter on "{name}" is empty; give a value or an operator')
-    return _all(_comparison(name, operator, value) for operator, value in operand.items())
+    # Bounds in one field's dictionary describe one element.
+    return _intersect((_comparison(name, operator, value) for operator, value in operand.items()), name.__eq__)
 
 
 def _comparison(field: str, operator: str, operand: Any) -> Filter:
@@ -175,23 +205,29 @@ def _is_day(value: Any) -> bool:
 
 
 def _extent(operand: str | float) -> Between:
-    """All that a number or date stands for: a date with no time is its whole day."""
+    """Return the range that a number or date stands for. A date with no time is its whole day."""
     kind, value = typed(operand)
     assert not isinstance(value, str)
     return Between(kind, Bound(value, -1), Bound(value + _DAY, -1) if _is_day(operand) else Bound(value, 1))
 
 
 def _all(parts: Iterable[Filter]) -> Filter:
-    """Bounds on one field become one range: a narrow window is then cheap, though each bound is broad."""
+    flat = tuple(inner for part in parts for inner in (part.parts if isinstance(part, And) else (part,)))
+    return flat[0] if len(flat) == 1 else And(flat)
+
+
+def _intersect(parts: Iterable[Filter], may_merge: Callable[[str], bool]) -> Filter:
+    """Return the conjunction of the parts, with one range for all the bounds on each field that may be merged."""
     others: list[Filter] = []
     ranges: dict[tuple[str, Kind], Between] = {}
     for part in parts:
         match part:
-            case Condition(field, (Between(kind, low, high),)) if low == LOWEST or high == HIGHEST:
+            case Condition(field, (Between(kind, low, high),)) if (low == LOWEST or high == HIGHEST) and may_merge(
+                field
+            ):
                 known = ranges.get((field, kind), Between(kind))
                 low, high = max(low, known.low), min(high, known.high)
                 ranges[field, kind] = Between(kind, low, high)
             case _:
                 others.append(part)
-    merged = [*(Condition(field, (between,)) for (field, _), between in ranges.items()), *others]
-    return merged[0] if len(merged) == 1 else And(tuple(merged))
+    return _all([*(Condition(field, (between,)) for (field, _), between in ranges.items()), *others])

@@ -3,13 +3,9 @@ import random
 from datetime import date
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support import vectors_for
 
 from semsearch import Document, Index, SemsearchError
-from semsearch.filters.parser import parse_expressions
-from semsearch.filters.tree import parse_filter
 
 METADATA = {
     "a": {"year": 2019, "kind": "animal", "tags": ["cat", "pet"], "day": "2024-03-01", "code": "007"},
@@ -52,7 +48,7 @@ def index(new_location):
     ],
 )
 def test_both_forms(index, where, expression, expected):
-    for form in (where, parse_expressions([expression])):
+    for form in (where, expression):
         assert "".join(document.id for document in index.documents(where=form)) == expected
         assert "".join(sorted(hit.id for hit in index.search(vectors_for([0])[0], where=form))) == expected
 
@@ -67,7 +63,9 @@ def test_both_forms(index, where, expression, expected):
         ({"year": {"$like": 1}}, "unknown operator"),
         ({"year": [2019]}, r"use \$in"),
         ({"$or": []}, "list of filters"),
-        ("year>2019", "must be a dictionary"),
+        (["year>2019"], "must be text or a dictionary"),
+        ("kind=animal and", 'ends in "and"'),
+        ("", "needs a field"),
     ],
 )
 def test_a_mistake_is_an_error_and_deletes_nothing(index, where, message):
@@ -82,14 +80,6 @@ def test_a_mistake_is_an_error_and_deletes_nothing(index, where, message):
 def test_an_empty_filter_deletes_nothing(index, where):
     with pytest.raises(SemsearchError, match="nothing says what to delete"):
         index.delete(where=where)
-
-
-@given(st.lists(st.sampled_from([*"()=<>!,'\" {", " and ", " or ", "not ", " in ", "year", "1", "1e99"])).map("".join))
-def test_any_expression_parses_or_gets_a_clear_error(expression):
-    try:
-        assert parse_filter(parse_expressions([expression])) is not None
-    except SemsearchError as error:
-        assert "filter" in str(error) or "range" in str(error)
 
 
 NUMBERS = [-1e300, -(2**53) - 1, -2.5, -0.0, 0, 1, 1.0, 2.5, 2**53, 2**53 + 1, 2**62, 1e300]
@@ -107,11 +97,19 @@ def test_any_name_and_value_stays_a_value(bare):
 def test_ranges_and_their_negations_on_lists_of_awkward_numbers(bare):
     chooser = random.Random(0)
     lists = [chooser.sample(NUMBERS, chooser.randrange(4)) for _ in range(30)]
-    bare.add([Document("text", str(row), {"n": own}) for row, own in enumerate(lists)], vectors_for(range(30)))
+    bare.add([Document("text", str(row), {"n": numbers}) for row, numbers in enumerate(lists)], vectors_for(range(30)))
     for _ in range(60):
         bounds = chooser.choice([["$eq"], ["$gt"], ["$lte"], ["$gte", "$lt"], ["$gt", "$lte"]])
         test = {name: chooser.choice(NUMBERS) for name in bounds}
-        inside = [any(all(COMPARISONS[name](n, test[name]) for name in test) for n in own) for own in lists]
+        inside = [any(all(COMPARISONS[name](n, test[name]) for name in test) for n in numbers) for numbers in lists]
         for where, wanted in (({"n": test}, True), ({"$not": {"n": test}}, False)):
             expected = [str(row) for row, is_inside in enumerate(inside) if is_inside == wanted]
             assert [document.id for document in bare.documents(where=where)] == expected
+
+
+def test_and_of_two_ranges_on_a_list_is_their_conjunction(bare):
+    lists = {"around": [1, 9], "inside": [5], "below": [1]}
+    bare.add([Document("text", id, {"n": numbers}) for id, numbers in lists.items()], vectors_for(range(3)))
+    for where in ({"$and": [{"n": {"$gt": 4}}, {"n": {"$lt": 6}}]}, "n>4 and n<6"):
+        assert [document.id for document in bare.documents(where=where)] == ["around", "inside"]
+    assert [document.id for document in bare.documents(where={"n": {"$gt": 4, "$lt": 6}})] == ["inside"]

@@ -30,7 +30,7 @@ def as_document(given: DocumentLike) -> str | Document:
         return given
     if "text" not in given:
         raise InputError(f'it has no "text", only {", ".join(map(str, given)):.200}; rename the field to search')
-    fields = {name: value for name, value in given.items() if not _is_missing(value)}
+    fields = {name: _unboxed(value) for name, value in given.items() if not _is_missing(value)}
     if isinstance(fields.get("vector"), list | tuple | np.ndarray):
         raise InputError('it has a "vector"; pass ready vectors as vectors=, or leave that field out')
     text, id = fields.pop("text", ""), fields.pop("id", None)
@@ -53,6 +53,11 @@ def _table_rows(table: Any) -> Iterator[Mapping[str, Any]]:
             yield from rows.astype(object).where(rows.notna(), None).to_dict("records")
         else:
             raise InputError(f"add takes pandas and Arrow tables, not a {type(table).__name__}; convert it to one")
+
+
+def _unboxed(value: Any) -> Any:
+    """Return a list for the array of objects in which pandas keeps a list that came from Arrow."""
+    return value.tolist() if isinstance(value, np.ndarray) and value.dtype == object else value
 
 
 def _is_missing(value: Any) -> bool:

@@ -27,6 +27,7 @@ class KeywordQuery(NamedTuple):
     terms: Mapping[str, float]  # the analyzer's terms, each with a positive weight
     accepts: Callable[[str], bool] | None = None  # a test that every candidate's text must pass, for quoted phrases
     required: Collection[str] = ()  # terms that every such text has, so that few texts need the test
+    expansion: Mapping[str, float] | None = None  # more terms, which help to choose candidates but are not in `bm25`
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +39,7 @@ class SearchRequest:
         keywords: The words of each query, or None for vectors alone.
         by_vector: How many of the nearest documents to take.
         by_keywords: How many documents to take by their weighted BM25. The passage, path or names must match.
+        by_pending: How many pending passages to take besides, oldest first, whatever their documents.
         field_weights: The weights of that sum.
         passages: Whether those counts are of passages, so that one document may give several.
         filter: The filter that documents must pass.
@@ -52,6 +54,7 @@ class SearchRequest:
     keywords: Sequence[KeywordQuery] | None = None
     by_vector: int = 0
     by_keywords: int = 0
+    by_pending: int = 0
     field_weights: FieldScores = FieldScores(passage=1.0)  # noqa: RUF009 - a tuple is immutable
     passages: bool = False
     filter: Filter | None = None
@@ -68,7 +71,7 @@ class SearchRequest:
 
 
 class Candidate(NamedTuple):
-    """A passage on offer. A query's candidates are those by vector, best first, and then the others by keywords."""
+    """A passage on offer. A query gets those by vector, then those by keywords, then the pending, each only once."""
 
     document: Document  # one object for all the candidates that a search finds in it
     span: Span

@@ -48,6 +48,14 @@ class ClusterError(SemsearchError):
     """A Dask cluster cannot be reached, or cannot do the work."""
 
 
+class DimensionError(InputError):
+    """A vector has another size than the index's."""
+
+
+class SemsearchWarning(UserWarning):
+    """A call gave its result, but that may not be what was meant."""
+
+
 def no_document(*ids: str) -> NotFoundError:
     """Return the error for ids that the index lacks."""
     quoted = ", ".join(f'"{id}"' for id in ids[:5])

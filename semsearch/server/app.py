@@ -19,7 +19,6 @@ from fastapi_offline import FastAPIOffline
 
 from semsearch._utils.validation import checked_row
 from semsearch.errors import InputError, NotFoundError, SemsearchError, StorageError, no_document
-from semsearch.filters.parser import as_where
 from semsearch.index import Index
 from semsearch.server import bodies
 from semsearch.server.batching import Batcher
@@ -72,9 +71,7 @@ def _searching(index: Index) -> APIRouter:
             raise InputError("give one of query, vector and like")
         if body.rerank and body.k > bodies.MAX_RERANKED:
             raise InputError(f"k is {body.k}; with reranking, ask for {bodies.MAX_RERANKED} hits or fewer")
-        options: dict[str, Any] = body.model_dump(exclude={"query", "vector", "like", "where"}) | {
-            "where": as_where(body.where)
-        }
+        options: dict[str, Any] = body.model_dump(exclude={"query", "vector", "like", "where"}) | {"where": body.where}
         if body.like is not None:
             return bodies.Hits(hits=await asyncio.to_thread(index.search_like, body.like, **options))
         key, query = (repr(options), body.query is None), body.vector if body.query is None else body.query
@@ -126,7 +123,7 @@ def _documents(index: Index, access: Access) -> APIRouter:
 
     @router.post("/delete", dependencies=[Depends(may_write)])
     def delete_many(body: bodies.Delete) -> bodies.Deleted:
-        return bodies.Deleted(deleted=index.delete(body.ids, where=as_where(body.where)))
+        return bodies.Deleted(deleted=index.delete(body.ids, where=body.where))
 
     return router
 

@@ -11,7 +11,6 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from semsearch.errors import SemsearchError, no_document
-from semsearch.filters.parser import as_where
 from semsearch.index import Index
 from semsearch.types import Hit, Mode
 
@@ -37,7 +36,7 @@ def create_server(index: Index) -> MCPServer[Any]:
     ) -> list[Hit]:
         """Find the documents that best match a query, each by its best passage. The score is a cosine."""
         with _as_tool_errors():
-            return index.search(query, k, mode=mode, where=as_where(where), rerank=rerank)
+            return index.search(query, k, mode=mode, where=where, rerank=rerank)
 
     @server.tool(annotations=read_only)
     def get(id: str, start: Annotated[int, Field(ge=0, description="The first character.")] = 0) -> dict[str, Any]:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING, Self, Unpack, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from numpy.typing import ArrayLike
 
@@ -16,10 +16,11 @@ from semsearch.indexing.copy import copy
 from semsearch.indexing.passages import reindex
 from semsearch.indexing.pipeline import IndexingPipeline
 from semsearch.search import retrieval
-from semsearch.search.retrieval import Query, Request, SearchOptions
+from semsearch.search.request import OPTIONS, SearchOptions
+from semsearch.search.retrieval import Query
 from semsearch.store.opening import open_store
 from semsearch.store.protocol import KnownSource, Store
-from semsearch.types import Document, Hit, Info, PathLike, Precision, ProgressCallback, Report
+from semsearch.types import Document, Hit, Info, Mode, PathLike, Precision, ProgressCallback, Report
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -109,17 +110,130 @@ class Index:
         """The files at or under an absolute path that documents came from."""
         return self._store.sources(path)
 
-    def search(self, query: Query, k: int = 5, **options: Unpack[SearchOptions]) -> list[Hit]:
-        """The k best documents for a text or a vector, each by its best passage."""
-        return self.search_many([query], k, **options)[0]
+    def search(
+        self,
+        query: Query,
+        k: int = 5,
+        *,
+        where: Where | None = None,
+        mode: Mode = "auto",
+        rerank: bool = False,
+        reranker: PathLike | None = None,
+        min_score: float | None = None,
+        exact: bool = False,
+        passages: bool = False,
+        paths: PathLike | Sequence[PathLike] = (),
+        globs: str | Sequence[str] = (),
+        context: int = 0,
+        diversity: float = 0.0,
+        offset: int = 0,
+        vector: ArrayLike | None = None,
+        progress: ProgressCallback | None = None,
+    ) -> list[Hit]:
+        """Find the documents that best match a query, each by its best passage.
 
-    def search_many(self, queries: Iterable[Query], k: int = 5, **options: Unpack[SearchOptions]) -> list[list[Hit]]:
-        """The hits for each query, with the work batched."""
-        return retrieval.search(self._store, self._models, as_list(queries), Request.of(k, **options))
+        Args:
+            query: A text, or a vector.
+            k: How many hits to give.
+            where: A filter, as text such as `"year>=2020"` or as a dictionary. It applies before ranking.
+            mode: Rank by meaning ("dense"), by words ("keyword") or by both ("hybrid"). "auto" is dense on an index
+                of short texts, and hybrid on one of files or long rows.
+            rerank: Whether to refine the order of the best hits with a cross-encoder.
+            reranker: A cross-encoder to rerank with, in place of the default one.
+            min_score: The least cosine that a hit may have.
+            exact: Whether to compare with every vector, however large the index.
+            passages: Whether to list passages, of which several may be of one document.
+            paths: Search only these files and folders.
+            globs: Search only files that match these patterns, as in .gitignore. A leading ! excludes.
+            context: Widen each hit by this many passages on either side. Hits that then overlap are merged.
+            diversity: How much to favour hits unlike those above them, from 0 to 1 (maximal marginal relevance).
+            offset: How many hits to skip, to get a later page.
+            vector: The text query's ready vector, for an index that has no model.
+            progress: A function that receives the `Progress` of any encoding that a deferred sync left to do.
 
-    def search_like(self, id: str, k: int = 5, **options: Unpack[SearchOptions]) -> list[Hit]:
-        """A stored document's neighbours, without the document itself."""
-        return retrieval.search_like(self._store, self._models, checked_id(id), Request.of(k, **options))
+        Returns:
+            Up to k hits, best first.
+
+        Raises:
+            InputError: The query, the filter or an option is not valid.
+            ModelError: The index has no model for a text query, or its model cannot read the query.
+
+        Example:
+            >>> [hit.text for hit in index.search("A fast cat.", k=1, where="kind=animal")]
+            ['A cheetah runs.']
+        """
+        options, vectors = _search_options(locals()), None if vector is None else [vector]
+        return retrieval.search(self._store, self._models, [query], options, progress, vectors)[0]
+
+    def search_many(
+        self,
+        queries: Iterable[Query],
+        k: int = 5,
+        *,
+        where: Where | None = None,
+        mode: Mode = "auto",
+        rerank: bool = False,
+        reranker: PathLike | None = None,
+        min_score: float | None = None,
+        exact: bool = False,
+        passages: bool = False,
+        paths: PathLike | Sequence[PathLike] = (),
+        globs: str | Sequence[str] = (),
+        context: int = 0,
+        diversity: float = 0.0,
+        offset: int = 0,
+        vectors: ArrayLike | None = None,
+        progress: ProgressCallback | None = None,
+    ) -> list[list[Hit]]:
+        """Search for many queries at once, which is quicker. The other parameters and errors are those of `search`.
+
+        Args:
+            queries: Texts, or vectors.
+            vectors: A ready vector for each text query, for an index that has no model.
+
+        Returns:
+            The hits of each query, in order.
+
+        Example:
+            >>> [hits[0].id for hits in index.search_many(["A fast cat.", "Shares dropped."])]
+            ['7', '9']
+        """
+        options = _search_options(locals())
+        return retrieval.search(self._store, self._models, as_list(queries), options, progress, vectors)
+
+    def search_like(
+        self,
+        id: str,
+        k: int = 5,
+        *,
+        where: Where | None = None,
+        mode: Mode = "auto",
+        rerank: bool = False,
+        reranker: PathLike | None = None,
+        min_score: float | None = None,
+        exact: bool = False,
+        passages: bool = False,
+        paths: PathLike | Sequence[PathLike] = (),
+        globs: str | Sequence[str] = (),
+        context: int = 0,
+        diversity: float = 0.0,
+        offset: int = 0,
+        progress: ProgressCallback | None = None,
+    ) -> list[Hit]:
+        """Find a stored document's neighbours by its vectors. The other parameters are those of `search`.
+
+        Args:
+            id: The document, which is left out of the hits.
+
+        Returns:
+            Up to k hits, best first.
+
+        Raises:
+            NotFoundError: No document has this id.
+            InputError: Keywords or reranking are asked for, which need a text.
+        """
+        options = _search_options(locals())
+        return retrieval.search_like(self._store, self._models, checked_id(id), options, progress)
 
     def cluster(
         self, k: int | None = None, *, where: Where | None = None, seed: int = 0, sample: int | None = None
@@ -219,3 +333,8 @@ class Index:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _search_options(arguments: Mapping[str, Any]) -> SearchOptions:
+    """Gather the search options from a method's arguments, which spell them out for editors and for `help`."""
+    return SearchOptions(**{option.name: arguments[option.name] for option in OPTIONS})

@@ -9,6 +9,8 @@ from support import E5, MINILM, MULTILINGUAL, NLI_BERT, write_tiny_model
 
 from semsearch import Encoder
 
+GRANITE, MODERNBERT = "ibm-granite/granite-embedding-30m-english", "ibm-granite/granite-embedding-small-english-r2"
+
 TEXTS = [
     "",
     "   ",
@@ -23,7 +25,7 @@ TEXTS = [
 
 
 def assert_agrees(model, reference=None):
-    reference = reference or SentenceTransformer(str(model), device="cpu")
+    reference = reference or SentenceTransformer(str(model), device="cpu", model_kwargs={"dtype": "float32"})
     ours = Encoder.load(model)
     assert ours.max_length == reference.max_seq_length
     expected = reference.encode(TEXTS, batch_size=1, normalize_embeddings=True)
@@ -31,7 +33,7 @@ def assert_agrees(model, reference=None):
     return ours, reference
 
 
-@pytest.mark.parametrize("model", [MINILM, NLI_BERT, "all-mpnet-base-v2", MULTILINGUAL, E5])
+@pytest.mark.parametrize("model", [MINILM, NLI_BERT, "all-mpnet-base-v2", MULTILINGUAL, E5, GRANITE, MODERNBERT])
 def test_hub_models(model):
     assert_agrees(model)
 

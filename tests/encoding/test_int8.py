@@ -8,7 +8,8 @@ import pytest
 from support import CORPUS
 
 from semsearch import Document, Encoder, SemsearchError
-from semsearch.encoding import calibration, fidelity
+from semsearch.encoding.backends import fidelity
+from semsearch.encoding.backends.onnx import calibration
 from semsearch.encoding.backends.onnx.quantize import _round_weights
 from semsearch.types import Span
 

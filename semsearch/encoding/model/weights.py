@@ -13,6 +13,7 @@ _FLOATS = {"F64": "<f8", "F32": "<f4", "F16": "<f2"}
 
 
 def read_weights(files: Iterable[Path]) -> dict[str, Vectors]:
+    """Return the tensors of a checkpoint's files by name."""
     weights: dict[str, Vectors] = {}
     for file in files:
         weights |= _read_safetensors(file) if file.suffix == ".safetensors" else _read_pickled(file)

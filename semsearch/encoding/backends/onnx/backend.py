@@ -1,116 +1,130 @@
-"""The CPU runtime: a model's graph, built once and cached, in float32 or int8."""
+"""The CPU back end: runs a model's graph, in float32 or int8, which is built once and cached."""
 
 import hashlib
 import json
-import os
 import platform
-import shutil
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime
 
 from semsearch._utils.threads import in_parallel
 from semsearch.encoding.backends.onnx.batches import TokenIds, batches
-from semsearch.encoding.backends.onnx.sessions import open_session, pack
+from semsearch.encoding.backends.onnx.sessions import SessionPool, pack
 from semsearch.encoding.backends.protocol import Deliver
-from semsearch.encoding.cache import cached_folder
+from semsearch.encoding.cache import FolderState, cached_folder, folder_state
 from semsearch.encoding.model.config import ModelConfig
 from semsearch.encoding.model.tokenizer import Tokenizer
 from semsearch.errors import ModelError
 from semsearch.types import ModelInfo, Role, Vectors
 
-_GRAPH_VERSION = 3  # raise it when the graph or its calibration changes
+_GRAPH_VERSION = 4  # raise it when the graph or its calibration changes
 _GRAPH = "graph.onnx"
-_BATCHES_FOR_OWN_SESSION = 3  # for each core; fewer do not repay opening one
-_LATENCY_THREADS = 4  # one short text has too little work for more
+_VERDICT = "verdict.json"
+_ATTEMPTS = 3
+
+
+class _VerifiedGraph(NamedTuple):
+    """A cached graph that matched its checksums while its files were in this state."""
+
+    folder: Path
+    state: FolderState
+    was_reread: bool
+    sessions: SessionPool
+
+    def is_unchanged(self) -> bool:
+        return folder_state(self.folder) == self.state
 
 
 class OnnxBackend:
+    """Runs one model on ONNX Runtime. Threads may share it. It holds no lock, so a fork cannot leave one held."""
+
     def __init__(
-        self, description: ModelConfig, model: ModelInfo, tokens: Tokenizer, cores: int, *, in_int8: bool
+        self, config: ModelConfig, model: ModelInfo, tokenizer: Tokenizer, cores: int, *, in_int8: bool
     ) -> None:
-        self._description, self._model, self._tokens, self._cores = description, model, tokens, cores
+        self._config, self._model, self._tokenizer, self._cores = config, model, tokenizer, cores
         self._in_int8 = in_int8
-        self._shared: dict[tuple[int, int], onnxruntime.InferenceSession] = {}
-        self._opening: dict[tuple[int, int], threading.Lock] = {}
-        self._idle: list[onnxruntime.InferenceSession] = []
+        self._graph: _VerifiedGraph | None = None
 
     def run(self, texts: Sequence[str], role: Role | None, deliver: Deliver) -> None:
-        head, skip = self._description.head, self._tokens.unpooled(role)
-        self.each_batch(self._tokens.ids(texts, role), lambda positions, states: deliver(positions, head(states, skip)))
+        """Encode the texts, and deliver each batch's vectors with their positions."""
+        head, skip = self._config.head, self._tokenizer.unpooled(role)
+        rows = self._tokenizer.ids(texts, role)
+        self.run_ids(rows, lambda positions, states: deliver(positions, head(states, skip)), reread=role != "query")
 
-    def each_batch(self, rows: Sequence[Sequence[int]], take: Callable[[list[int], Vectors], None]) -> None:
-        """Hand over the last layer's token states, with their rows' positions."""
+    def run_ids(
+        self, rows: Sequence[Sequence[int]], take: Callable[[list[int], Vectors], None], *, reread: bool
+    ) -> None:
+        """Run the graph on rows of token ids, and hand each batch's positions and output to `take`.
+
+        `reread` is for output that may be stored. The first such job reads the whole graph against its checksums,
+        even if the files seem untouched.
+        """
         work = list(batches(rows))
+        if work:
+            self._verified_graph(reread)  # once, and not in each thread
+        in_parallel(lambda batch: take(batch[0], self._run_batch(batch[1], len(work), reread)), work, self._cores)
 
-        def run(batch: tuple[list[int], TokenIds]) -> None:
-            with self._session(len(work)) as session:
-                [states] = session.run(None, {"ids": batch[1]})
-            take(batch[0], states)
-
-        in_parallel(run, work, self._cores)
-
-    @cached_property
+    @property
     def verdict(self) -> dict[str, Any]:
-        """What the fidelity check found, for an int8 graph."""
-        return dict(json.loads((self._folder() / "verdict.json").read_bytes()))
+        """The result of an int8 graph's fidelity check: `faithful`, the `mean` cosine and the `speedup`."""
+        return dict(json.loads((self._verified_graph(reread=False).folder / _VERDICT).read_bytes()))
 
-    @contextmanager
-    def _session(self, batch_count: int) -> Iterator[onnxruntime.InferenceSession]:
-        """Threads that share a session pass its buffers from one core's cache to another's, which costs a sixth."""
-        if batch_count < _BATCHES_FOR_OWN_SESSION * self._cores:
-            threads = min(self._cores, _LATENCY_THREADS) if batch_count == 1 else 1
-            key = threads, os.getpid()  # a session's threads do not survive a fork
-            with self._opening.setdefault(key, threading.Lock()):
-                if key not in self._shared:
-                    self._shared[key] = self._open(threads)
-            yield self._shared[key]
-            return
-        try:
-            session = self._idle.pop()  # the last one in is most likely this thread's own
-        except IndexError:
-            with self._opening.setdefault((1, os.getpid()), threading.Lock()):
-                session = self._open(1)
-        yield session
-        self._idle.append(session)
-
-    def _open(self, threads: int) -> onnxruntime.InferenceSession:
-        for _ in range(2):  # a damaged graph is built again
-            folder = self._folder()
+    def _run_batch(self, ids: TokenIds, batch_count: int, reread: bool) -> Vectors:
+        # Sessions map the weights' file, so damage to it reaches those that are already open.
+        for _ in range(_ATTEMPTS):
+            graph = self._verified_graph(reread)
             try:
-                return open_session(folder / _GRAPH, threads=threads)
+                with graph.sessions.borrow(batch_count) as session:
+                    output: Vectors = session.run(None, {"ids": ids})[0]
+                if graph.is_unchanged():
+                    return output
             except Exception as error:  # the runtime's errors share no class
-                shutil.rmtree(folder, ignore_errors=True)
-                reason = str(error).partition("\n")[0]
-        raise ModelError(f"the model's graph does not load ({reason}); free some space, or set SEMSEARCH_CACHE")
+                if self._verified_graph(reread=True).state == graph.state:
+                    reason = str(error).partition("\n")[0]
+                    raise ModelError(
+                        f'model "{self._model.name}" does not run ({reason}); '
+                        "free some memory, or save or download the model again"
+                    ) from error
+        raise ModelError(f'the graph in "{graph.folder}" keeps changing; set SEMSEARCH_CACHE to another folder')
 
-    def _folder(self) -> Path:
-        # A graph is laid out for, and checked on, one kind of CPU and one runtime. Several may share a cache.
-        machine = platform.machine(), np.show_config("dicts")["SIMD Extensions"], onnxruntime.__version__
-        kind = "int8" if self._in_int8 else "pairs" if self._description.reads_pairs else "float32"
-        digest = hashlib.sha256(repr((machine, _GRAPH_VERSION)).encode()).hexdigest()[:8]
+    def _verified_graph(self, reread: bool) -> _VerifiedGraph:
+        known = self._graph
+        if known and (known.was_reread or not reread) and known.is_unchanged():
+            return known
         try:
-            return cached_folder(f"{self._model.fingerprint}-{kind}-{digest}", self._build)
+            folder = cached_folder(self._cache_name(), self._build, reread=reread)
         except OSError as error:
             raise ModelError(
                 f"the model's graph could not be cached ({error}); free some space, or set SEMSEARCH_CACHE"
             ) from error
+        state = folder_state(folder)
+        sessions = known.sessions if known and known.state == state else SessionPool(folder / _GRAPH, self._cores)
+        self._graph = graph = _VerifiedGraph(folder, state, reread, sessions)
+        return graph
+
+    def _cache_name(self) -> str:
+        # A graph is laid out for, and checked on, one kind of CPU and one runtime. Several may share a cache.
+        machine = platform.machine(), np.show_config("dicts")["SIMD Extensions"], onnxruntime.__version__
+        kind = "int8" if self._in_int8 else "pairs" if self._config.reads_pairs else "float32"
+        digest = hashlib.sha256(repr((machine, _GRAPH_VERSION)).encode()).hexdigest()[:8]
+        return f"{self._model.fingerprint}-{kind}-{digest}"
 
     def _build(self, folder: Path) -> None:
-        from semsearch.encoding.backends.onnx.calibration import build_int8
-        from semsearch.encoding.backends.onnx.transformer import Float32, Transformer
+        from semsearch.encoding.backends.onnx.calibration import write_int8_graph
+        from semsearch.encoding.backends.onnx.families import read_network
+        from semsearch.encoding.backends.onnx.products import Float32
+        from semsearch.encoding.backends.onnx.transformer import write_graph
 
-        draft = folder / "draft.onnx"
+        draft, network = folder / "draft.onnx", read_network(self._config)
         if self._in_int8:
-            build_int8(draft, self._description, self._tokens)
+            verdict = write_int8_graph(draft, self._config, network, self._tokenizer)
+            (folder / _VERDICT).write_text(json.dumps(verdict))
         else:
-            Transformer(self._description).write(draft, Float32())
+            write_graph(draft, self._config, network, Float32())
+        del network  # packing loads the weights once more
         pack(draft, folder / _GRAPH)
-        if self._description.identify() != self._model:  # the folder is named for the weights as they were
+        if self._config.identify() != self._model:  # the folder is named for the weights as they were
             raise ModelError(f'model "{self._model.name}" was changed after it was loaded; load it again')

@@ -1,4 +1,4 @@
-"""Runs texts of exactly equal length together, which needs no padding and no attention mask."""
+"""Groups texts of exactly equal length into batches, which need no padding and no attention mask."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,18 +7,18 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from semsearch._utils.batching import batched
+
 TokenIds: TypeAlias = NDArray[np.int64]
 
 BATCH_TOKENS = 512
 
 
 def batches(rows: Sequence[Sequence[int]]) -> Iterator[tuple[list[int], TokenIds]]:
-    """Positions in `rows` with their ids, longest first so that workers finish together."""
+    """Yield each batch's positions in `rows` and its ids, longest first so that workers finish together."""
     by_length = defaultdict(list)
     for position, row in enumerate(rows):
         by_length[len(row)].append(position)
     for length, positions in sorted(by_length.items(), reverse=True):
-        size = max(1, BATCH_TOKENS // max(1, length))
-        for start in range(0, len(positions), size):
-            batch = positions[start : start + size]
-            yield batch, np.array([rows[position] for position in batch], np.int64)
+        for batch in batched(positions, max(1, BATCH_TOKENS // max(1, length))):
+            yield list(batch), np.array([rows[position] for position in batch], np.int64)

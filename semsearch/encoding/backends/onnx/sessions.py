@@ -1,18 +1,50 @@
-"""Opens a written graph in ONNX Runtime."""
+"""Opens a written graph in ONNX Runtime, and shares its sessions among threads."""
 
 import ctypes
 import os
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import onnxruntime
 
 _FATAL_ONLY = 4
+_BATCHES_FOR_PRIVATE_SESSION = 3  # for each core; fewer do not repay opening one
+_LATENCY_THREADS = 4  # one short text has too little work for more
 _threaded: weakref.WeakSet[onnxruntime.InferenceSession] = weakref.WeakSet()
 
 
+class SessionPool:
+    """The sessions of one graph, opened on demand. Threads that race may open a spare one, so no lock is needed."""
+
+    def __init__(self, graph: Path, cores: int) -> None:
+        self._graph, self._cores = graph, cores
+        self._shared: dict[tuple[int, int], onnxruntime.InferenceSession] = {}
+        self._idle: list[onnxruntime.InferenceSession] = []
+
+    @contextmanager
+    def borrow(self, batch_count: int) -> Iterator[onnxruntime.InferenceSession]:
+        """Lend a session for one batch of a job that has this many.
+
+        In a large job each thread gets a private session. A shared one passes its buffers between the cores'
+        caches, which costs a sixth of the speed.
+        """
+        if batch_count < _BATCHES_FOR_PRIVATE_SESSION * self._cores:
+            threads = min(self._cores, _LATENCY_THREADS) if batch_count == 1 else 1
+            key = threads, os.getpid()  # a session's threads do not survive a fork
+            yield self._shared.get(key) or self._shared.setdefault(key, open_session(self._graph, threads=threads))
+            return
+        try:
+            session = self._idle.pop()  # the last one in is most likely the one that this thread returned
+        except IndexError:
+            session = open_session(self._graph, threads=1)
+        yield session
+        self._idle.append(session)
+
+
 def open_session(graph: Path, *, threads: int) -> onnxruntime.InferenceSession:
-    """With one thread, a session runs in its caller's, and any number of callers may share it."""
+    """Open a graph. With one thread, the session runs in its caller's thread, and callers may share it."""
     session = onnxruntime.InferenceSession(graph, _options(threads), providers=["CPUExecutionProvider"])
     if threads != 1:
         _threaded.add(session)
@@ -44,11 +76,11 @@ def _options(threads: int) -> onnxruntime.SessionOptions:
     return options
 
 
-def _keep_forever() -> None:
-    """Freeing a session joins its threads, which a forked child does not have."""
+def _leak_threaded_sessions() -> None:
+    """Keep a forked child from freeing a session, which would wait for threads that the child does not have."""
     for session in _threaded:
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_keep_forever)
+    os.register_at_fork(after_in_child=_leak_threaded_sessions)

@@ -25,7 +25,9 @@ def _pattern(source: str) -> re.Pattern[str]:
 def _phrase(stop_characters: str, stop_words: str) -> re.Pattern[str]:
     """Return the pattern of quoted text, or of bare words up to one of these characters or words."""
     word = rf"[^\s{stop_characters}]++"
-    return _pattern(rf"{_QUOTED} | (?![{_OPENING_QUOTES}]) {word} (?: \s++ (?!(?:{stop_words})(?![^\s(\[])) {word} )*+")
+    return _pattern(
+        rf"{_QUOTED} | (?![{_OPENING_QUOTES}]) {word} (?: \s++ (?!(?:{stop_words})(?![^\s()\[])) {word} )*+"
+    )
 
 
 _FIELD = _phrase("=!<>(),", r"(?:not\s++)?in")

@@ -7,8 +7,10 @@ cheap enough for the search path.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, Literal, NamedTuple
 
+from semsearch.errors import require_extra
 from semsearch.text.sections import PAGE_BREAK
 
 Structure = Literal["plain", "headings", "code", "pages", "pages with headings"]
@@ -43,12 +45,20 @@ class Format:
     needs: tuple[str, ...] = ()
     version: int = 1
 
-    def load_reader(self) -> Any:
-        """Import and return the reader."""
+    @property
+    def is_available(self) -> bool:
+        """Return whether the reader's libraries are installed."""
+        return all(map(find_spec, self.needs))
+
+    def load_reader(self, name: str = "the file") -> Any:
+        """Import and return the reader. `name` is that of the file, for the message if an extra is missing."""
+        require_extra("files", f'"{name}" is in {self.title} format', *self.needs)
         module, function = self.reader.split(":")
         return getattr(import_module(f"semsearch.reading.{module}"), function)
 
 
+_TITLED_PAGES: Structure = "pages with headings"
+_OFFICE = ("anydoc", "lxml")
 _CODE = """
     asm astro bash bat bzl c cc cjs clj cljc cljs cmake cpp cr cs css cts cu cuh cxx dart el elm erl ex exs f90 fish fs
     fsx gd glsl go gql gradle graphql groovy h hcl heex hh hpp hrl hs hxx ini ipp java jl js jsx kt kts less lisp lua m
@@ -74,25 +84,27 @@ FORMATS = (
     CODE,
     Format("markdown", "Markdown", "md markdown mdx qmd rmd", "documents.plain:read_markdown", "headings", "lines"),
     Format("html", "HTML", "html htm xhtml", "documents.html:read_html", "headings"),
-    _packed("pdf", "PDF", "pdf", "pdf:read_pdf", "pages", "page", "pypdfium2"),
-    _packed("docx", "Word", "docx docm dotx", "word:read_docx", "headings", None, "anydoc"),
-    _packed("doc", "Word", "doc", "office:read_office", "headings", None, "anydoc"),
-    _packed("odt", "OpenDocument", "odt", "office:read_office", "headings", None, "anydoc"),
-    _packed("rtf", "RTF", "rtf", "office:read_office", "headings", None, "anydoc"),
-    _packed("pptx", "PowerPoint", "pptx pptm ppsx", "slides:read_pptx", "pages with headings", "slide", "anydoc"),
-    _packed("ppt", "PowerPoint", "ppt pps", "slides:read_ppt", "pages with headings", "slide", "anydoc"),
-    _packed("odp", "OpenDocument", "odp", "slides:read_odp", "pages with headings", "slide", "anydoc"),
-    _packed("epub", "EPUB", "epub", "epub:read_epub", "pages with headings", "chapter"),
+    _packed("pdf", "PDF", "pdf", "pdf:read_pdf", "pages", "page", "pypdfium2", "spellchecker"),
+    _packed("docx", "Word", "docx docm dotx", "word:read_docx", "headings", None, *_OFFICE),
+    _packed("doc", "Word", "doc", "word:read_doc", "headings", None, *_OFFICE),
+    _packed("odt", "OpenDocument", "odt", "word:read_odt", "headings", None, *_OFFICE),
+    _packed("rtf", "RTF", "rtf", "word:read_rtf", "headings", None, *_OFFICE),
+    _packed("pptx", "PowerPoint", "pptx pptm ppsx", "slides:read_pptx", _TITLED_PAGES, "slide", *_OFFICE),
+    _packed("ppt", "PowerPoint", "ppt pps", "ppt:read_ppt", _TITLED_PAGES, "slide", "olefile", *_OFFICE),
+    _packed("odp", "OpenDocument", "odp", "slides:read_odp", _TITLED_PAGES, "slide", *_OFFICE),
+    _packed("epub", "EPUB", "epub", "epub:read_epub", _TITLED_PAGES, "chapter", *_OFFICE),
     Format("eml", "mail", "eml", "documents.mail:read_eml", "headings"),
     Format("mbox", "mailbox", "mbox", "documents.mail:read_mbox", "headings"),
-    _packed("msg", "Outlook", "msg", "mail:read_msg", "headings", None, "oxmsg"),
-    Format("notebook", "notebook", "ipynb", "documents.notebook:read_notebook", "pages with headings", "cell"),
+    _packed("msg", "Outlook", "msg", "outlook:read_msg", "headings", None, "oxmsg"),
+    Format("notebook", "notebook", "ipynb", "documents.notebook:read_notebook", _TITLED_PAGES, "cell"),
     Format("subtitles", "subtitle", "srt vtt", "documents.subtitles:read_subtitles", "pages", "time"),
-    _table("csv", "CSV", "csv tsv", "table:_delimited"),
-    _table("json", "JSON", "json", "table:_json"),
-    _table("jsonl", "JSON Lines", "jsonl ndjson", "table:_json_lines"),
-    _table("parquet", "Parquet", "parquet", "table:_parquet", "pyarrow"),
-    _table("xlsx", "Excel", "xlsx", "table:_workbook", "openpyxl"),
+    _table("csv", "CSV", "csv tsv", "delimited:read_delimited"),
+    _table("json", "JSON", "json", "objects:read_json"),
+    _table("jsonl", "JSON Lines", "jsonl ndjson", "objects:read_json_lines"),
+    _table("parquet", "Parquet", "parquet", "objects:read_parquet", "pyarrow"),
+    _table("xlsx", "Excel", "xlsx xlsm", "workbooks:read_xlsx", "openpyxl"),
+    _table("xls", "Excel", "xls", "workbooks:read_xls", "xlrd"),
+    _table("ods", "OpenDocument", "ods", "workbooks:read_ods", "lxml"),
 )
 
 _BY_SUFFIX = {suffix: format for format in FORMATS for suffix in format.suffixes.split()}

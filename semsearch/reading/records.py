@@ -1,5 +1,6 @@
 """What reading a file yields: its documents, and what the user should know about how it was read."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from semsearch.types import Document
@@ -13,6 +14,18 @@ class Record(NamedTuple):
     line: int | None  # of a line or row; None for a whole file
     place: str  # for messages
     bytes_read: int
+    vector_model: str | None = None  # the fingerprint that an export gave with its vector
+
+    def __iter__(self) -> Any:
+        return iter(self[:5])
+
+
+class Extract(NamedTuple):
+    """The text that a document reader got from a file, or from one message of a mailbox."""
+
+    text: str
+    metadata: Mapping[str, Any] = {}
+    line: int | None = None  # where a message begins; None for a whole file
 
 
 class Notice(NamedTuple):

@@ -65,7 +65,7 @@ def test_html(index, tmp_path):
     hit = best(index, tmp_path / "a.html", "penguins")
     assert (hit.heading, hit.lines) == ("Zoo > Penguins", None)
     assert hit.text == (
-        "# Zoo\n\n## Penguins\n\nThey huddle & dive.\n\nFish\nKrill\n\n```\n# code\n  List<String>\n```\n\nOne Two"
+        "# Zoo\n\n## Penguins\n\nThey huddle & dive.\n\nFish\nKrill\n\n```\n# code\n  List<String>\n```\n\nOne | Two"
     )
 
 

@@ -1,0 +1,90 @@
+"""Reads PPTX and ODP slides, with their notes.
+
+anydoc runs all slides together, so a marker is put at the start of each before it is converted.
+"""
+
+import posixpath
+from collections.abc import Iterator
+from typing import Any
+
+import anydoc
+from lxml import etree
+
+from semsearch.reading.documents.office import TextWriter, convert, extracted, is_zip, office_bytes
+from semsearch.reading.documents.package import Package, paragraph_texts
+from semsearch.reading.files import File, parsing
+from semsearch.reading.records import Extract, Notice
+from semsearch.text.sections import PAGE_BREAK
+
+_MARKER = "\ue000slide\ue000"
+_DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
+_ODF_DRAWING = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
+_ODF_TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
+
+
+def read_pptx(file: File) -> Iterator[Extract | Notice]:
+    """Yield a PowerPoint file."""
+    with parsing(file, "PowerPoint"):
+        text = pptx_text(file, office_bytes(file))
+    yield extracted(file, text)
+
+
+def pptx_text(file: File, content: bytes) -> str:
+    """Return the text of a PowerPoint file's slides."""
+    if is_zip(content):
+        package = Package(file.name, content)
+        for name in package.names(r"ppt/slides/[^/]+\.xml"):
+            for shapes in package.edit(name).findall("{*}cSld/{*}spTree"):
+                shapes.insert(0, _shape(shapes, _MARKER))
+                shapes.extend([_shape(shapes, comment) for comment in _comments(package, name)])
+        content = package.edited()
+    return _slides(file, content, "pptx")
+
+
+def read_odp(file: File) -> Iterator[Extract | Notice]:
+    """Yield an OpenDocument presentation."""
+    with parsing(file, "OpenDocument"):
+        content = office_bytes(file)
+        package = Package(file.name, content)
+        if not package.contains("META-INF/manifest.xml", b"encryption-data"):
+            for page in package.edit("content.xml").findall(f".//{_ODF_DRAWING}page"):
+                tags = [_ODF_DRAWING + name for name in ("page", "frame", "text-box")]
+                page.addprevious(_nested([*tags, _ODF_TEXT + "p"], _MARKER))
+            content = package.edited()
+        text = _slides(file, content, "odp")
+    yield extracted(file, text)
+
+
+def _slides(file: File, content: bytes, format: anydoc.Format) -> str:
+    document = convert(file, content, format)
+    slides: list[list[str]] = []
+    for paragraph in TextWriter(document).paragraphs(document.blocks):
+        if _MARKER in paragraph or not slides:
+            slides.append([])
+        if rest := paragraph.rpartition(_MARKER)[2].strip():
+            slides[-1].append(rest)
+    return PAGE_BREAK.join("\n\n".join(slide) for slide in slides)
+
+
+def _comments(package: Package, slide: str) -> Iterator[str]:
+    relations = f"ppt/slides/_rels/{posixpath.basename(slide)}.rels"
+    if package.contains(relations, b"/comments"):
+        for relation in package.parse(relations):
+            if relation.get("Type", "").endswith("/comments"):
+                part = posixpath.normpath(posixpath.join("/ppt/slides", relation.get("Target")))
+                comments = package.parse(part.lstrip("/"))
+                yield from (element.text or "" for element in comments.iter("{*}text"))
+                yield from paragraph_texts(comments)
+
+
+def _shape(shapes: Any, text: str) -> Any:
+    namespace = shapes.tag.removesuffix("spTree")
+    return _nested([namespace + "sp", namespace + "txBody", *(_DRAWING + name for name in "prt")], text)
+
+
+def _nested(tags: list[str], text: str) -> Any:
+    outer = inner = etree.Element(tags[0])
+    for tag in tags[1:]:
+        inner = etree.SubElement(inner, tag)
+    inner.text = text
+    return outer

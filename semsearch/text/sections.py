@@ -1,30 +1,81 @@
-"""A file's sections, which no passage crosses, and a passage's place in its file.
-
-A document is a file when its metadata has a `path` and one of these values of `format`.
-"""
+"""A file's sections, which no passage crosses."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from itertools import accumulate
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from heapq import merge
+from typing import Any, Literal, NamedTuple
 
+from semsearch.text.definitions import code_headings
+from semsearch.text.headings import MAX_HEADING_CHARACTERS, markdown_headings
 from semsearch.types import Document, Hit, Span
 
 PAGE_BREAK = "\f"
 
-_FRONT_MATTER = re.compile(r"---\n.*?\n---\n", re.S)
-_DEFINITION = re.compile(
-    r"^(?:(?:export|default|pub(?:\(\w+\))?|public|private|static|async|abstract|final)[ \t]+)*"
-    r"(?:def|class|function|func|fn|struct|enum|interface|trait|impl|module)[ \t]+(?:\([^)\n]*\)[ \t]*)?\w+",
-    re.M,
-)
-_LEAST_CODE = 200  # characters; shorter definitions join the next
-_LONGEST_HEADING = 200
+# Pages are the parts between form feeds: a PDF's pages, slides, cells, chapters or stretches of subtitles.
+Structure = Literal["plain", "headings", "code", "pages", "pages with headings"]
 
 
 class Section(NamedTuple):
+    """A stretch of a text, and the heading or definition that it lies under."""
+
     start: int
+    end: int
     heading: str | None
+
+
+def sections(text: str, structure: Structure | None, path: str = ".py") -> list[Section]:
+    """Return a text's sections, without the white space around them. The path tells the language of code.
+
+    With no structure, the text is not a file's, and is one section as it stands.
+    """
+    if structure is None:
+        return [Section(0, len(text), None)] if text.strip() else []
+    starts = [(0, None), *_starts(text, _OLD_NAMES.get(structure, structure), path)]
+    result = []
+    for (start, heading), end in zip(starts, [*(start for start, _ in starts[1:]), len(text)], strict=True):
+        start, end = trim(text, start, end)
+        if start < end:
+            result.append(Section(start, end, heading and heading[-MAX_HEADING_CHARACTERS:]))
+    return result
+
+
+def trim(text: str, start: int, end: int) -> tuple[int, int]:
+    """Return the start and end of a stretch of the text, without the white space around it."""
+    piece = text[start:end].rstrip()
+    return start + len(piece) - len(piece.lstrip()), start + len(piece)
+
+
+def _starts(text: str, structure: Structure, path: str) -> Iterable[tuple[int, str | None]]:
+    match structure:
+        case "plain":
+            return ()
+        case "headings":
+            return markdown_headings(text)
+        case "code":
+            return code_headings(text, path)
+        case "pages":
+            return _with_pages(text, ())
+        case "pages with headings":
+            return _with_pages(text, markdown_headings(text))
+
+
+def _with_pages(text: str, headings: Iterable[tuple[int, str | None]]) -> Iterator[tuple[int, str | None]]:
+    """Yield the start of each page among those of the headings. A heading holds until the next, across pages."""
+    by_start = dict(headings)
+    heading = None
+    for start in merge(by_start, (match.end() for match in re.finditer(PAGE_BREAK, text))):
+        heading = by_start.get(start, heading)
+        yield start, heading
+
+
+_OLD_NAMES: dict[str, Structure] = {
+    "text": "plain",
+    "markdown": "headings",
+    "html": "headings",
+    "docx": "headings",
+    "code": "code",
+    "pdf": "pages",
+}
 
 
 class Place(NamedTuple):
@@ -35,20 +86,9 @@ class Place(NamedTuple):
 
 def format_of(metadata: Mapping[str, Any]) -> str | None:
     format = metadata.get("format")
-    return format if isinstance(format, str) and format in _SECTIONS and isinstance(metadata.get("path"), str) else None
-
-
-def sections(text: str, format: str | None) -> list[tuple[int, int, str | None]]:
-    """Each section's start, end and heading, without the blank lines around it."""
-    if format is None:
-        return [(0, len(text), None)] if text.strip() else []
-    found = [Section(0, None), *_SECTIONS[format](text)]
-    result = []
-    for (start, heading), end in zip(found, [*(section.start for section in found[1:]), len(text)], strict=True):
-        if piece := text[start:end].rstrip():
-            first = start + len(piece) - len(piece.lstrip())
-            result.append((first, start + len(piece), heading and heading[-_LONGEST_HEADING:]))
-    return result
+    return (
+        format if isinstance(format, str) and format in _OLD_NAMES and isinstance(metadata.get("path"), str) else None
+    )
 
 
 def hit_in(document: Document, span: Span, score: float, rank_score: float) -> Hit:
@@ -68,53 +108,3 @@ def _place_of(text: str, metadata: Mapping[str, Any], start: int, end: int) -> P
             return Place(metadata["path"])
     first = text.count("\n", 0, start) + 1
     return Place(metadata["path"], lines=(first, first + text.count("\n", start, end)))
-
-
-def _by_headings(text: str) -> Iterator[Section]:
-    """A heading is named with those above it, and one with no text of its own joins the next."""
-    from markdown_it import MarkdownIt
-
-    front = _FRONT_MATTER.match(text)
-    body = "\n" * front[0].count("\n") + text[front.end() :] if front else text
-    tokens = MarkdownIt("commonmark").disable("inline").parse(body.replace("\r", " "))
-    offsets = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
-    trail: dict[str, str] = {}
-    pending, last_end = None, 0
-    for position, token in enumerate(tokens):
-        if token.type == "heading_open" and token.level == 0 and token.map:
-            trail = {tag: title for tag, title in trail.items() if tag < token.tag}
-            trail[token.tag] = " ".join(tokens[position + 1].content.split())
-            start = offsets[token.map[0]]
-            if pending and text[last_end:start].strip():
-                yield pending
-            elif pending:
-                start = pending.start
-            pending, last_end = Section(start, " > ".join(trail.values())), offsets[token.map[1]]
-    if pending:
-        yield pending
-
-
-def _by_definitions(text: str) -> Iterator[Section]:
-    """A top-level definition starts after the blank line above it, and so takes its comments along."""
-    pending, floor = None, 0
-    for found in _DEFINITION.finditer(text):
-        gap = text.rfind("\n\n", floor, found.start())
-        start, floor = gap + 1 if gap >= 0 else found.start(), found.end()
-        if pending and start - pending.start < _LEAST_CODE:
-            pending = Section(pending.start, f"{pending.heading}, {found[0]}")
-            continue
-        if pending:
-            yield pending
-        pending = Section(start, found[0])
-    if pending:
-        yield pending
-
-
-_SECTIONS: dict[str, Callable[[str], Iterator[Section]]] = {
-    "text": lambda text: iter(()),
-    "markdown": _by_headings,
-    "html": _by_headings,
-    "docx": _by_headings,
-    "code": _by_definitions,
-    "pdf": lambda text: (Section(found.end(), None) for found in re.finditer(PAGE_BREAK, text)),
-}

@@ -23,7 +23,7 @@ _AS_WRITTEN: dict[str, Any] = {"parse_math": False}
 
 
 def check_plot(path: PathLike) -> None:
-    """Fail before the work, not after it."""
+    """Refuse a path that a plot cannot be written to, before the work that it would show."""
     if Path(path).suffix.lower() not in (".png", ".svg"):
         raise InputError(f'"{path}" is not a .png or .svg file; name one')
     if not Path(path).parent.is_dir():
@@ -32,7 +32,15 @@ def check_plot(path: PathLike) -> None:
 
 
 def plot_sts(results: Sequence[StsResult], path: PathLike) -> None:
-    """Each result's cosines against its gold scores, with a row for each model."""
+    """Draw each result's cosines against its gold scores, with a row of panels for each model.
+
+    Args:
+        results: What `evaluate_sts` returned.
+        path: A .png or .svg file to write.
+
+    Raises:
+        InputError: The file cannot be written, or the plot extra is missing.
+    """
     rows = len({result.model for result in results})
     columns = -(-len(results) // rows)
     figure = _figure(path, 4.5 * columns, 4 * rows)
@@ -46,7 +54,15 @@ def plot_sts(results: Sequence[StsResult], path: PathLike) -> None:
 
 
 def plot_clusters(clusters: Sequence[Cluster], path: PathLike) -> None:
-    """The documents on their first two principal components."""
+    """Draw clustered documents on their first two principal components.
+
+    Args:
+        clusters: What `Index.cluster` returned.
+        path: A .png or .svg file to write.
+
+    Raises:
+        InputError: The file cannot be written, or the plot extra is missing.
+    """
     legend_columns = -(-len(clusters) // _LEGEND_ROWS)
     figure = _figure(path, 9 + 3 * legend_columns, 8)
     from matplotlib import colormaps
@@ -71,7 +87,7 @@ def plot_clusters(clusters: Sequence[Cluster], path: PathLike) -> None:
 
 
 def _label_centres(axes: Any, centres: Sequence[tuple[Cluster, Any, Any]]) -> None:
-    """Each label takes the nearest free place on a spiral around its cluster's middle."""
+    """Put each label at the nearest free place on a spiral around its cluster's middle."""
     axes.figure.draw_without_rendering()
     taken: list[Any] = []
     for cluster, centre, colour in centres:

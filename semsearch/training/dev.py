@@ -1,4 +1,4 @@
-"""One number for how well a network does on dev pairs."""
+"""Scores a network on dev pairs."""
 
 from collections import defaultdict
 
@@ -12,7 +12,7 @@ from semsearch.training.network import Network
 
 
 def dev_score(network: Network, dev: Dataset) -> tuple[str, float]:
-    """The metric's name and value. NLI labels count as scores, from contradiction up to entailment."""
+    """Return the metric's name and value. NLI labels count as scores, from contradiction up to entailment."""
     if dev.kind == "pairs":
         return "MRR", _mean_reciprocal_rank(network, dev)
     cosines = SIMILARITIES["cosine"](*pair_vectors(dev.pairs, network.encode))
@@ -20,14 +20,14 @@ def dev_score(network: Network, dev: Dataset) -> tuple[str, float]:
 
 
 def _mean_reciprocal_rank(network: Network, dev: Dataset) -> float:
-    """Of each query's best passage, among all the passages and negatives of the dev pairs."""
+    """Return the MRR of each query's best passage, among all the passages and negatives of the dev pairs."""
     passages = list(dict.fromkeys(text for pair in dev.pairs for text in (pair.second, pair.negative) if text))
     rows, answers = {text: row for row, text in enumerate(passages)}, defaultdict(list)
     for pair in dev.pairs:
         answers[pair.first].append(rows[pair.second])
     vectors = normalize(network.encode(passages, "passage"))
     ranks = []
-    for query, own in zip(network.encode(list(answers), "query"), answers.values(), strict=True):
+    for query, relevant in zip(network.encode(list(answers), "query"), answers.values(), strict=True):
         scores = vectors @ query
-        ranks.append(1 + np.count_nonzero(np.delete(scores, own) >= scores[own].max()))
+        ranks.append(1 + np.count_nonzero(np.delete(scores, relevant) >= scores[relevant].max()))
     return float(np.mean(1 / np.array(ranks)))

@@ -1,4 +1,4 @@
-"""From a file's pairs to the examples of a loss, and to their batches."""
+"""Turns a file's pairs into training examples and batches."""
 
 import random
 from collections import defaultdict
@@ -24,6 +24,7 @@ def hold_out(dataset: Dataset, seed: int) -> tuple[Dataset, Dataset | None]:
 
 
 def examples_for(dataset: Dataset, loss: str | None, seed: int) -> list[Pair]:
+    """Return the data set's pairs in the form that this loss learns from."""
     examples = dataset.pairs
     if loss == "cosine":
         examples = _scores_as_cosines(examples)
@@ -36,7 +37,7 @@ def examples_for(dataset: Dataset, loss: str | None, seed: int) -> list[Pair]:
 
 
 def shuffled_batches(examples: Sequence[Pair], size: int, epochs: int, seed: int) -> Iterator[list[Pair]]:
-    """Random batches of nearly equal size, so that no last one is too small to rank within."""
+    """Yield random batches of nearly equal size, so that no last one is too small to rank within."""
     shuffler, count = random.Random(seed), batch_count(len(examples), size)
     for _ in range(epochs):
         shuffled = shuffler.sample(examples, len(examples))

@@ -18,26 +18,33 @@ EVALUATIONS = 5  # besides the one before the first step
 CHECKPOINT_SECONDS = 120
 
 
-class Loop:
+class TrainingLoop:
+    """One run's steps, starting from the workspace's checkpoint if it has one."""
+
     def __init__(
-        self, objective: Objective, examples: Sequence[Pair], dev: Dataset | None, settings: Settings, place: Workspace
+        self,
+        objective: Objective,
+        examples: Sequence[Pair],
+        dev: Dataset | None,
+        settings: Settings,
+        workspace: Workspace,
     ) -> None:
         assert settings.batch_size and settings.epochs
-        self._network, self._dev, self._workspace = objective.network, dev, place
+        self._network, self._dev, self._workspace = objective.network, dev, workspace
         self._batches = shuffled_batches(examples, settings.batch_size, settings.epochs, settings.seed)
         self._examples = len(examples) * settings.epochs
         self.steps = batch_count(len(examples), settings.batch_size) * settings.epochs
         self._optimizer = Optimizer(objective, settings, self.steps)
         self.history: list[Evaluation] = []
         self.resumed_at = 0
-        if checkpoint := place.load():
+        if checkpoint := workspace.load():
             tensors, notes = checkpoint
             self._optimizer.restore(tensors)
             self.resumed_at, self.history = notes["step"], [Evaluation(*entry) for entry in notes["history"]]
 
     @property
     def best(self) -> Evaluation | None:
-        """The best after training began; the later of two equals."""
+        """Return the best evaluation after training began, and the later of two equals."""
         return max(self.history[:0:-1], key=lambda evaluation: evaluation.score, default=None)
 
     def run(self, on_progress: ProgressCallback | None, on_evaluation: OnEvaluation | None) -> int:
@@ -57,15 +64,15 @@ class Loop:
             if on_progress:
                 on_progress(Progress(self._examples * step // self.steps, step / self.steps))
         if not self.best:
-            self._keep(self.steps)
+            self._save_model(self.steps)
         return self.best.step if self.best else self.steps
 
     def _evaluate(self, dev: Dataset, step: int, on_evaluation: OnEvaluation | None) -> None:
         self.history.append(Evaluation(step, self.steps, *dev_score(self._network, dev)))
         if self.best and self.best.step == step:
-            self._keep(step)
+            self._save_model(step)
         if on_evaluation:
             on_evaluation(self.history[-1])
 
-    def _keep(self, step: int) -> None:
+    def _save_model(self, step: int) -> None:
         self._workspace.keep_model(step, lambda folder: save_network(self._network, folder))

@@ -1,4 +1,4 @@
-"""Hard negatives: passages that an index ranks high for a query, though they do not answer it."""
+"""Mines hard negatives: passages that an index ranks high for a query, though they do not answer it."""
 
 import random
 from collections import defaultdict
@@ -8,31 +8,37 @@ from semsearch.index import Index
 from semsearch.reading.pairs import Pair
 
 _HITS = 10
-_GLIMPSE = 200  # characters by which a passage is known to come from an answer
+_OVERLAP_CHARACTERS = 200  # a passage that shares this much with an answer comes from it
 
 
 def with_hard_negatives(pairs: Sequence[Pair], index: Index, seed: int) -> list[Pair]:
-    """Each pair that lacks a negative gets one of the top hits, at random: the very first is often an answer too."""
+    """Give each pair that lacks a negative a random one of the top hits, since the very first is often an answer."""
     answers = defaultdict(list)
     for pair in pairs:
-        answers[pair.first].append(_plain(pair.second))
+        answers[pair.first].append(_folded(pair.second))
     queries = list(dict.fromkeys(pair.first for pair in pairs if pair.negative is None))
-    wrong = {}
-    for query, hits in zip(queries, index.search_many(queries, _HITS), strict=True):
-        texts = {hit.text: _plain(hit.text) for hit in hits}
-        wrong[query] = [text for text, plain in texts.items() if not any(_overlap(plain, a) for a in answers[query])]
+    negatives = {}
+    for query, hits in zip(queries, index.search_many(queries, _HITS, mode="dense"), strict=True):
+        texts = {hit.text: _folded(hit.text) for hit in hits}
+        negatives[query] = [
+            text for text, folded in texts.items() if not any(_overlap(folded, a) for a in answers[query])
+        ]
     chooser = random.Random(seed)
     return [
-        pair._replace(negative=chooser.choice(wrong[pair.first]))
-        if pair.negative is None and wrong[pair.first]
+        pair._replace(negative=chooser.choice(negatives[pair.first]))
+        if pair.negative is None and negatives[pair.first]
         else pair
         for pair in pairs
     ]
 
 
-def _plain(text: str) -> str:
+def _folded(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
 def _overlap(passage: str, answer: str) -> bool:
-    return passage[:_GLIMPSE] in answer or passage[-_GLIMPSE:] in answer or answer[:_GLIMPSE] in passage
+    return (
+        passage[:_OVERLAP_CHARACTERS] in answer
+        or passage[-_OVERLAP_CHARACTERS:] in answer
+        or answer[:_OVERLAP_CHARACTERS] in passage
+    )

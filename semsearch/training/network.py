@@ -1,10 +1,12 @@
 """A model as a torch module, from texts to vectors, with no work spent on padding."""
 
+import inspect
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
+from semsearch._utils.batching import batched
 from semsearch.encoding.model.architectures import ARCHITECTURES
 from semsearch.encoding.model.config import ModelConfig
 from semsearch.encoding.model.network import load_transformer
@@ -19,12 +21,19 @@ _TEXTS_AT_ONCE = 64
 
 
 class Network(nn.Module):
+    """A transformer with its pooling and Dense layers, for training."""
+
     def __init__(self, description: ModelConfig, device: str, half: torch.dtype | None) -> None:
         """With `half`, the transformer's products run in that type. The weights stay in float32."""
         super().__init__()
         if len(description.head.pooling) > 1 or description.head.pooling[0] not in POOLINGS:
             raise ModelError(f"the pooling {'+'.join(description.head.pooling)} cannot be trained; give --pooling")
-        self.description, self.tokens, self.device, self.half_type = description, Tokenizer(description), device, half
+        self.description, self.tokenizer, self.device, self.half_type = (
+            description,
+            Tokenizer(description),
+            device,
+            half,
+        )
         self.transformer = load_transformer(description)
         if isinstance(pooler := getattr(self.transformer, "pooler", None), nn.Module):
             pooler.requires_grad_(False)
@@ -32,16 +41,12 @@ class Network(nn.Module):
         architecture = ARCHITECTURES.get(description.config.get("model_type", ""))
         packs = architecture and architecture.covers(description.config)
         self._first_position = architecture.first_position(description.config) if architecture and packs else None
-        if device == "cpu":
-            for name, module in list(self.transformer.named_modules()):
-                if isinstance(module, nn.Dropout):
-                    self.transformer.set_submodule(name, _QuickDropout(module.p))
         self.to(device)
 
     def forward(self, *groups: tuple[Sequence[str], Role | None]) -> tuple[Tensor, ...]:
-        """The vectors of each group of texts, all from one pass."""
-        rows = [row for texts, role in groups for row in self.tokens.ids(texts, role)]
-        prompts = [self.tokens.unpooled(role) for _, role in groups]
+        """Return the vectors of each group of texts, all from one pass."""
+        rows = [row for texts, role in groups for row in self.tokenizer.ids(texts, role)]
+        prompts = [self.tokenizer.unpooled(role) for _, role in groups]
         skips = [skip for skip, (texts, _) in zip(prompts, groups, strict=True) for _ in texts]
         states, starts = self._states(rows)
         spans = [(start + skip, start + len(row)) for start, skip, row in zip(starts, skips, rows, strict=True)]
@@ -51,17 +56,18 @@ class Network(nn.Module):
     @torch.no_grad()
     def encode(self, texts: Sequence[str], role: Role | None = None) -> Vectors:
         order = sorted(range(len(texts)), key=lambda row: len(texts[row]))
-        pieces = [order[start : start + _TEXTS_AT_ONCE] for start in range(0, len(order), _TEXTS_AT_ONCE)]
         self.eval()
         with self._autocast():  # one context, so that the weights are converted once
-            vectors = torch.cat([self(([texts[row] for row in piece], role))[0].cpu() for piece in pieces])
+            vectors = torch.cat(
+                [self(([texts[row] for row in rows], role))[0].cpu() for rows in batched(order, _TEXTS_AT_ONCE)]
+            )
         encoded: Vectors = vectors[torch.tensor(order).argsort()].float().numpy()
         return encoded
 
     def _states(self, rows: Sequence[Sequence[int]]) -> tuple[Tensor, list[int]]:
-        """Every token's state, and where each text starts among them.
+        """Return every token's state, and where each text starts among them.
 
-        Texts share a line of the batch, and a mask keeps them from attending to each other.
+        Several texts are packed into each row of the batch, and a block mask keeps them from attending to each other.
         """
         lengths = [len(row) for row in rows]
         if self._first_position is None:
@@ -71,14 +77,14 @@ class Network(nn.Module):
         size = (max(starts) // width + 1) * width
         ids, positions, owners = [0] * size, [0] * size, [-1] * size
         for number, (start, row) in enumerate(zip(starts, rows, strict=True)):
-            own = slice(start, start + len(row))
-            ids[own], positions[own], owners[own] = row, range(len(row)), [number] * len(row)
-        tokens, places, texts = torch.tensor([ids, positions, owners], device=self.device).view(3, -1, width)
+            span = slice(start, start + len(row))
+            ids[span], positions[span], owners[span] = row, range(len(row)), [number] * len(row)
+        tokens, position_ids, texts = torch.tensor([ids, positions, owners], device=self.device).view(3, -1, width)
         inputs = {"input_ids": tokens, "attention_mask": texts >= 0}
         if self._first_position is not None:
             apart = texts[:, None, :, None] != texts[:, None, None, :]
-            inputs |= {"attention_mask": apart * -1e4, "position_ids": places + self._first_position}
-            if "token_type_ids" in self.transformer.forward.__code__.co_varnames:
+            inputs |= {"attention_mask": apart * -1e4, "position_ids": position_ids + self._first_position}
+            if "token_type_ids" in inspect.signature(self.transformer.forward).parameters:
                 inputs["token_type_ids"] = torch.zeros_like(tokens)
         with self._autocast():
             return self.transformer(**inputs).last_hidden_state.flatten(0, 1), starts
@@ -88,7 +94,7 @@ class Network(nn.Module):
 
 
 def pack(lengths: Sequence[int]) -> tuple[int, list[int]]:
-    """A width for the lines, and each text's start in them, with as little empty room as a few tries find."""
+    """Pack texts into rows by first fit. Return the rows' width and each text's offset, for the least padding."""
 
     def first_fit(width: int) -> tuple[int, list[int]]:
         filled: list[int] = []
@@ -112,17 +118,6 @@ def _pooled(states: Tensor, spans: Sequence[tuple[int, int]], mode: str) -> Tens
         return states[starts]
     rows = torch.tensor([row for span in spans for row in range(*span)], device=states.device)
     return torch.segment_reduce(states.index_select(0, rows), mode, lengths=ends - starts)
-
-
-class _QuickDropout(nn.Dropout):
-    """On a CPU, drawing a number for each value takes a tenth of a step. This gets four from each draw."""
-
-    def forward(self, values: Tensor) -> Tensor:
-        if not (self.training and 0 < self.p < 1):
-            return super().forward(values)
-        draws = torch.empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
-        kept = draws[: values.numel()].view(values.shape) >= round(self.p * 2**16) - 2**15
-        return (values * kept).mul_(1 / (1 - self.p))
 
 
 class _DenseLayer(nn.Module):

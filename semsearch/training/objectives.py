@@ -1,4 +1,4 @@
-"""The losses, each from a batch of pairs to one number."""
+"""The training losses."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -24,16 +24,18 @@ _PARTS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
 
 
 class Objective(nn.Module):
+    """A loss over a network. Calling it on a batch of pairs gives one number."""
+
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
 
-    def _sides(self, batch: Sequence[Pair]) -> tuple[Tensor, Tensor, Tensor]:
+    def _encode_pairs(self, batch: Sequence[Pair]) -> tuple[Tensor, Tensor, Tensor]:
         u, v = self.network(([pair.first for pair in batch], None), ([pair.second for pair in batch], None))
         return u, v, torch.tensor([pair.value for pair in batch], dtype=u.dtype, device=u.device)
 
 
-class Softmax(Objective):
+class SoftmaxLoss(Objective):
     """Sentence-BERT's classifier (Reimers and Gurevych 2019). Only the encoder under it is kept."""
 
     def __init__(self, network: Network, concatenation: str, examples: Sequence[Pair]) -> None:
@@ -47,7 +49,7 @@ class Softmax(Objective):
     @torch.no_grad()
     def _start_from_distance(self, first: int, width: int, pairs: Sequence[Pair]) -> None:
         """Near means entailment and far contradiction. From a random start, it takes far more pairs to learn."""
-        u, v, _ = self.eval()._sides(pairs)
+        u, v, _ = self.eval()._encode_pairs(pairs)
         typical = (u - v).abs().sum(dim=1).mean().clamp(min=1e-6)
         self.classifier.weight.zero_()
         self.classifier.bias.zero_()
@@ -56,29 +58,31 @@ class Softmax(Objective):
             self.classifier.bias[NLI_LABELS.index(label)] = -sign * _FIRST_SLOPE
 
     def forward(self, batch: Sequence[Pair]) -> Tensor:
-        u, v, labels = self._sides(batch)
+        u, v, labels = self._encode_pairs(batch)
         features = torch.cat([part(u, v) for part in self._parts], dim=1)
         return functional.cross_entropy(self.classifier(features), labels.long())
 
 
-class Cosine(Objective):
+class CosineSimilarityLoss(Objective):
+    """The squared error between each pair's cosine and its score."""
+
     def forward(self, batch: Sequence[Pair]) -> Tensor:
-        u, v, scores = self._sides(batch)
+        u, v, scores = self._encode_pairs(batch)
         return functional.mse_loss(functional.cosine_similarity(u, v), scores)
 
 
-class CoSent(Objective):
-    """Every pair's cosine should exceed those of the pairs that score lower."""
+class CoSENTLoss(Objective):
+    """CoSENT (Su 2022): every pair's cosine should exceed those of the pairs that score lower."""
 
     def forward(self, batch: Sequence[Pair]) -> Tensor:
-        u, v, scores = self._sides(batch)
+        u, v, scores = self._encode_pairs(batch)
         logits = SCALE * functional.cosine_similarity(u, v)
         excess = (logits[:, None] - logits[None, :])[scores[:, None] < scores[None, :]]
         return torch.logsumexp(functional.pad(excess, (1, 0)), dim=0)
 
 
 class MultipleNegativesRankingLoss(Objective):
-    """Each first text must pick its second among all in the batch, bar those that are right for it too."""
+    """Each first text must pick its second among all in the batch, leaving out its other right answers."""
 
     def __init__(self, network: Network, examples: Sequence[Pair], roles: tuple[Role | None, Role | None]) -> None:
         super().__init__(network)
@@ -99,10 +103,11 @@ class MultipleNegativesRankingLoss(Objective):
 
 
 def objective_for(task: PairKind, settings: Settings, network: Network, examples: Sequence[Pair]) -> Objective:
+    """Return the loss that the settings name."""
     if settings.loss == "ranking":
         return MultipleNegativesRankingLoss(
             network, examples, ("query", "passage") if task == "pairs" else (None, None)
         )
     if settings.loss == "softmax":
-        return Softmax(network, settings.concatenation, examples)
-    return Cosine(network) if settings.loss == "cosine" else CoSent(network)
+        return SoftmaxLoss(network, settings.concatenation, examples)
+    return CosineSimilarityLoss(network) if settings.loss == "cosine" else CoSENTLoss(network)

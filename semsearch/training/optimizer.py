@@ -15,6 +15,8 @@ MAX_GRAD_NORM = 1.0
 
 
 class Optimizer:
+    """The optimizer and the learning-rate schedule of one run."""
+
     def __init__(self, objective: Objective, settings: Settings, steps: int) -> None:
         self._objective, self._settings, self._steps = objective, settings, steps
         self._weights = {name: weight for name, weight in objective.named_parameters() if weight.requires_grad}
@@ -29,26 +31,24 @@ class Optimizer:
         self._words, self._word_gradient = words.weight, torch.zeros_like(words.weight)
 
     def step(self, batch: Sequence[Pair], number: int) -> None:
-        """Steps count from 1. Dropout is seeded by the number, so a resumed run equals an unbroken one."""
+        """Take a step, counted from 1. Its number seeds the dropout, so a resumed run equals an unbroken one."""
         torch.manual_seed((self._settings.seed * 1_000_003 + number) % 2**63)
         self._words.grad = self._word_gradient.zero_()
         loss = self._objective.train()(batch)
         loss.backward()
-        length = torch.nn.utils.get_total_norm([w.grad for w in self._weights.values() if w.grad is not None])
-        if not (loss.isfinite() and length.isfinite()):
+        norm = torch.nn.utils.clip_grad_norm_(self._weights.values(), MAX_GRAD_NORM)
+        if not (loss.isfinite() and norm.isfinite()):
             raise ModelError(
                 f"the loss or its gradient is not finite at step {number:,}, so training stopped; "
                 "lower the learning rate, or use the precision float32"
             )
         for group in self._adam.param_groups:
             group["lr"] = (self._settings.learning_rate or 0) * self._share_of_peak(number)
-        # The fused step divides by this scale as it goes, which clips without another pass over the gradients.
-        self._adam.grad_scale = (length / MAX_GRAD_NORM).clamp(min=1)
         self._adam.step()
         self._adam.zero_grad()
 
     def tensors(self) -> dict[str, Tensor]:
-        """The weights and Adam's moments."""
+        """Return the weights and Adam's moments, for a checkpoint."""
         moments = {
             f"{name}/{kind}": tensor
             for name, weight in self._weights.items()
@@ -57,6 +57,7 @@ class Optimizer:
         return {name: weight.detach() for name, weight in self._weights.items()} | moments
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
+        """Load what `tensors` gave."""
         for key, tensor in tensors.items():
             name, _, kind = key.partition("/")
             weight = self._weights[name]
@@ -71,7 +72,7 @@ class Optimizer:
 
 
 def half_type(device: str, precision: str) -> torch.dtype | None:
-    """bfloat16 where the hardware has it. With float32's range, it needs no loss scaling."""
+    """Return bfloat16 where the hardware has it. With float32's range, it needs no loss scaling."""
     if precision == "float32" or device == "mps":
         return None
     if device == "cpu":

@@ -38,9 +38,28 @@ def train(
     progress: ProgressCallback | None = None,
     on_evaluation: OnEvaluation | None = None,
 ) -> Trained:
-    """Fine-tune `base`, and save the checkpoint that does best on dev. The same call resumes a killed run.
+    """Fine-tune a model, and save the checkpoint that does best on dev data. The same call resumes a killed run.
 
-    `negatives` is an index to mine hard negatives from, for the ranking loss.
+    Args:
+        task: "nli" for labelled pairs, "sts" for scored pairs, or "pairs" for queries with their passages.
+        data: A table of pairs, or a BEIR folder for "pairs".
+        output: A new folder for the model.
+        base: The model to start from, as a hub name or a folder.
+        dev: The pairs to choose the checkpoint on. By default, a tenth of the data is held out.
+        negatives: An index to mine hard negatives from, for the ranking loss.
+        settings: The loss, the epochs and the other hyperparameters.
+        columns: The table's columns, where their names do not tell.
+        device: "auto", "cpu", "cuda", "cuda:N" or "mps".
+        overwrite: Whether to replace a model, or an unfinished run with other settings, at the output.
+        progress: A function that receives the `Progress`, counted in pairs.
+        on_evaluation: A function that receives each `Evaluation` on the dev data.
+
+    Returns:
+        The run's size, and the dev scores before and after.
+
+    Raises:
+        InputError: The data, a setting or the output is not usable, or the torch extra is missing.
+        ModelError: The base cannot be loaded or trained, or the loss stops being finite.
     """
     settings = (settings or Settings()).completed(task)
     check_options("auto", device)
@@ -48,7 +67,7 @@ def train(
     import torch
 
     from semsearch.encoding.model.network import has_device, require_device
-    from semsearch.training.loop import Loop
+    from semsearch.training.loop import TrainingLoop
     from semsearch.training.network import Network
     from semsearch.training.objectives import objective_for
     from semsearch.training.optimizer import half_type
@@ -73,7 +92,7 @@ def train(
     ):
         torch.manual_seed(settings.seed)
         network = Network(description, device, half_type(device, settings.precision))
-        loop = Loop(objective_for(task, settings, network, examples), examples, dev_set, settings, workspace)
+        loop = TrainingLoop(objective_for(task, settings, network, examples), examples, dev_set, settings, workspace)
         try:
             step = loop.run(progress, on_evaluation)
         except torch.OutOfMemoryError as error:

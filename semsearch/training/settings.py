@@ -26,7 +26,21 @@ _FOR_PAIRS = {"batch_size": 32, "learning_rate": 2e-5}  # passages are long, and
 
 @dataclass(frozen=True)
 class Settings:
-    """None stands for the default of the task and its loss."""
+    """The hyperparameters of a training run. None stands for the default of the task and its loss.
+
+    Attributes:
+        loss: "ranking" or "softmax" for NLI, "cosent" or "cosine" for STS, and "ranking" for pairs.
+        epochs: The number of passes over the data.
+        batch_size: The number of pairs in a step.
+        learning_rate: The peak learning rate.
+        pooling: "mean", "cls" or "max", in place of the base's own.
+        concatenation: The softmax classifier's inputs: any of u, v, |u-v| and u*v, between commas.
+        warmup: The share of the steps over which the learning rate rises.
+        max_length: A lower limit on a text's tokens, which the trained model keeps.
+        limit: Use only this many rows, chosen at random.
+        seed: The same seed gives the same model.
+        precision: "auto" mixes in bfloat16 where the hardware has it, and "float32" does not.
+    """
 
     loss: str | None = None
     epochs: int | None = None
@@ -41,6 +55,7 @@ class Settings:
     precision: Literal["auto", "float32"] = "auto"
 
     def completed(self, task: PairKind) -> "Settings":
+        """Return these settings with the task's defaults filled in, having checked them."""
         _check_choice(task, "task", tuple(LOSSES))
         loss = self.loss or LOSSES[task][0]
         _check_choice(loss, f"loss for {task}", LOSSES[task])
@@ -65,6 +80,15 @@ class Settings:
 
 
 class Evaluation(NamedTuple):
+    """One score on the dev data.
+
+    Attributes:
+        step: The number of steps taken so far.
+        steps: The number of steps in the whole run.
+        metric: "Spearman" or "MRR".
+        score: The metric's value.
+    """
+
     step: int
     steps: int
     metric: str
@@ -76,7 +100,16 @@ OnEvaluation: TypeAlias = Callable[[Evaluation], None]
 
 @dataclass(frozen=True)
 class Trained:
-    """`base` is the dev result before the first step, and `best` that of the saved model, if there was dev data."""
+    """What a training run did.
+
+    Attributes:
+        output: The folder of the saved model.
+        examples: The number of pairs trained on.
+        steps: The number of steps.
+        resumed_at: The step that the run carried on from, or 0.
+        base: The evaluation before the first step, if there was dev data.
+        best: The evaluation of the saved model, if there was dev data.
+    """
 
     output: str
     examples: int
@@ -87,6 +120,7 @@ class Trained:
 
     @property
     def is_worse(self) -> bool:
+        """Return whether the saved model does worse on dev than its base."""
         return bool(self.base and self.best and self.best.score < self.base.score)
 
 

@@ -20,12 +20,14 @@ _CHECKPOINT = "checkpoint.safetensors"
 
 
 class Workspace:
+    """A run's checkpoint, and its best model so far."""
+
     def __init__(self, output: Path, job: str) -> None:
         self._output, self._job = output, job
         self.folder = output.with_name(f"{output.name}.partial")
 
     def save(self, tensors: dict[str, torch.Tensor], notes: dict[str, Any], best_step: int) -> None:
-        """Write a checkpoint. It replaces the last at one stroke, and only then does an older best go."""
+        """Write a checkpoint. It replaces the last atomically, and only then are older best models removed."""
         draft = self.folder / "draft.safetensors"
         save_file(tensors, draft, {"job": self._job, "notes": json.dumps(notes)})
         flush_to_disk(draft)
@@ -35,6 +37,7 @@ class Workspace:
                 shutil.rmtree(folder)
 
     def load(self) -> tuple[dict[str, torch.Tensor], dict[str, Any]] | None:
+        """Return the checkpoint's tensors and notes, if there is one."""
         notes = self.metadata().get("notes")
         return (load_file(self.folder / _CHECKPOINT), json.loads(notes)) if notes else None
 
@@ -45,6 +48,7 @@ class Workspace:
             return dict(checkpoint.metadata())
 
     def keep_model(self, step: int, write: Callable[[Path], None]) -> None:
+        """Save this step's model, through a function that writes it to a folder."""
         folder = self._model(step)
         shutil.rmtree(folder, ignore_errors=True)
         write(folder)
@@ -52,6 +56,7 @@ class Workspace:
             flush_to_disk(path)
 
     def publish(self, step: int, record: dict[str, Any], *, overwrite: bool) -> None:
+        """Move this step's model to the output, with the run's record."""
         (self._model(step) / "training.json").write_text(json.dumps(record, indent=2) + "\n")
         check_output(self._output, overwrite)
         if self._output.exists():
@@ -66,7 +71,7 @@ class Workspace:
 
 @contextmanager
 def open_workspace(output: Path, job: str, *, overwrite: bool) -> Iterator[Workspace]:
-    """`job` identifies the data, the base and the settings. Only the same job carries on from a checkpoint."""
+    """Lock the workspace. `job` identifies the data, base and settings: only the same job resumes a checkpoint."""
     workspace = Workspace(output, job)
     folder = workspace.folder
     try:
@@ -93,6 +98,7 @@ def open_workspace(output: Path, job: str, *, overwrite: bool) -> Iterator[Works
 
 
 def check_output(output: Path, overwrite: bool) -> None:
+    """Refuse an output that holds anything but a model, or a model that may not be replaced."""
     if not output.exists() or (output.is_dir() and not any(output.iterdir())):
         return
     if not (output / "modules.json").is_file():

@@ -13,8 +13,8 @@ from support import CORPUS, MINILM, write_tiny_model
 from semsearch.encoding.model.config import describe
 from semsearch.encoding.model.hub import locate
 from semsearch.reading.pairs import NLI_LABELS, Pair
-from semsearch.training.network import Network, _QuickDropout, pack
-from semsearch.training.objectives import CoSent, Cosine, MultipleNegativesRankingLoss, Softmax
+from semsearch.training.network import Network, pack
+from semsearch.training.objectives import CoSENTLoss, CosineSimilarityLoss, MultipleNegativesRankingLoss, SoftmaxLoss
 from semsearch.training.optimizer import Optimizer
 from semsearch.training.settings import Settings
 
@@ -43,8 +43,8 @@ def assert_same(ours, theirs, reference, columns, labels):
 def test_losses_on_a_real_model(loss):
     network, reference = network_for(MINILM), SentenceTransformer(MINILM, device="cpu")
     ours, theirs, columns = {
-        "cosine": (Cosine(network), losses.CosineSimilarityLoss, (0, 1)),
-        "cosent": (CoSent(network), losses.CoSENTLoss, (0, 1)),
+        "cosine": (CosineSimilarityLoss(network), losses.CosineSimilarityLoss, (0, 1)),
+        "cosent": (CoSENTLoss(network), losses.CoSENTLoss, (0, 1)),
         "ranking": (
             MultipleNegativesRankingLoss(network, BATCH, (None, None)),
             losses.MultipleNegativesRankingLoss,
@@ -65,7 +65,7 @@ def test_losses_on_a_real_model(loss):
     ],
 )
 def test_softmax_on_each_architecture(tmp_path, kind, pooling, concatenation):
-    ours = Softmax(network_for(write_tiny_model(tmp_path, kind), pooling), concatenation, BATCH)
+    ours = SoftmaxLoss(network_for(write_tiny_model(tmp_path, kind), pooling), concatenation, BATCH)
     reference = SentenceTransformer(str(tmp_path), device="cpu")
     reference[1].pooling_mode = pooling
     parts = concatenation.split(",")
@@ -75,7 +75,7 @@ def test_softmax_on_each_architecture(tmp_path, kind, pooling, concatenation):
 
 
 def test_softmax_starts_by_taking_near_pairs_for_entailment_and_far_ones_for_contradiction():
-    softmax = Softmax(network_for(MINILM), "u,v,|u-v|", [Pair(TEXTS[0], TEXTS[0]), Pair(TEXTS[0], TEXTS[5])]).eval()
+    softmax = SoftmaxLoss(network_for(MINILM), "u,v,|u-v|", [Pair(TEXTS[0], TEXTS[0]), Pair(TEXTS[0], TEXTS[5])]).eval()
     for second, label in ((TEXTS[0], "entailment"), (TEXTS[5], "contradiction")):
         assert softmax([Pair(TEXTS[0], second, NLI_LABELS.index(label))]).item() < 0.2
 
@@ -88,7 +88,7 @@ def test_repeats_in_a_batch_are_no_negatives():
 
 
 def test_a_step_equals_plain_clipped_adamw(tmp_path):
-    ours, plain = (CoSent(network_for(write_tiny_model(tmp_path, "bert"))) for _ in range(2))
+    ours, plain = (CoSENTLoss(network_for(write_tiny_model(tmp_path, "bert"))) for _ in range(2))
     optimizer = Optimizer(ours, Settings(learning_rate=1e-3, warmup=0), steps=2)
     groups = [
         {"params": [w for w in plain.parameters() if (w.ndim > 1) == big], "weight_decay": 0.01 * big} for big in (0, 1)
@@ -106,13 +106,6 @@ def test_a_step_equals_plain_clipped_adamw(tmp_path):
     for (name, left), right in zip(ours.named_parameters(), plain.parameters(), strict=True):
         if not name.endswith("key.bias"):  # its gradient is rounding noise, which Adam magnifies
             torch.testing.assert_close(left, right, atol=2e-5, rtol=0)
-
-
-def test_dropout_drops_its_share_and_keeps_the_mean():
-    torch.manual_seed(0)
-    values = _QuickDropout(0.1)(torch.ones(100_000, 4))
-    assert (values == 0).float().mean(dim=0).tolist() == pytest.approx([0.1] * 4, abs=0.005)
-    assert values.mean().item() == pytest.approx(1, abs=0.005)
 
 
 @given(st.lists(st.integers(1, 60), min_size=1, max_size=50))

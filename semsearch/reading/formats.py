@@ -102,9 +102,9 @@ FORMATS = (
     _table("json", "JSON", "json", "objects:read_json"),
     _table("jsonl", "JSON Lines", "jsonl ndjson", "objects:read_json_lines"),
     _table("parquet", "Parquet", "parquet", "objects:read_parquet", "pyarrow"),
-    _table("xlsx", "Excel", "xlsx xlsm", "workbooks:read_xlsx", "openpyxl"),
-    _table("xls", "Excel", "xls", "workbooks:read_xls", "xlrd"),
-    _table("ods", "OpenDocument", "ods", "workbooks:read_ods", "lxml"),
+    _table("xlsx", "Excel", "xlsx xlsm", "excel:read_xlsx", "openpyxl"),
+    _table("xls", "Excel", "xls", "excel:read_xls", "xlrd"),
+    Format("ods", "OpenDocument", "ods", "tables.ods:read_ods", is_table=True, is_binary=True),
 )
 
 _BY_SUFFIX = {suffix: format for format in FORMATS for suffix in format.suffixes.split()}

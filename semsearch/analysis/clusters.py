@@ -87,11 +87,9 @@ def _fit(
     """The best of several starts on a sample, then refined on every row."""
     sample = _sample(vectors, max(_SAMPLE_ROWS, k * _ROWS_PER_CLUSTER), generator)
     starts = min(max(1, budget // (len(sample) * k)), _MOST_STARTS)
-    fits = [
-        spherical_kmeans(sample, kmeans_plusplus(sample, k, generator), rounds=50, settled=0.002) for _ in range(starts)
-    ]
+    fits = [spherical_kmeans(sample, kmeans_plusplus(sample, k, generator), rounds=50) for _ in range(starts)]
     centroids, labels = max(fits, key=lambda fit: _cohesion(sample, fit[1], k))
-    return (centroids, labels) if sample is vectors else spherical_kmeans(vectors, centroids, rounds=10, settled=0.01)
+    return (centroids, labels) if sample is vectors else spherical_kmeans(vectors, centroids, rounds=10)
 
 
 def _cohesion(vectors: Vectors, labels: Labels, k: int) -> float:

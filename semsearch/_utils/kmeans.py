@@ -1,33 +1,39 @@
-"""k-means by direction, on NumPy's matrix product."""
+"""Spherical k-means, which groups vectors by direction, and the sums and groups of its labels."""
 
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from semsearch._utils.vectors import normalize
+from semsearch._utils.threads import in_background
 from semsearch.types import Vectors
 
 Labels: TypeAlias = NDArray[np.int64]
 
 _BLOCK_ROWS = 2048
+_LEAST_GAIN = 1e-4  # the rounds end once one improves the objective by a smaller share
 
 
-def spherical_kmeans(vectors: Vectors, centroids: Vectors, rounds: int, settled: float = 0) -> tuple[Vectors, Labels]:
-    """Lloyd's rounds, until at most the share `settled` of rows moves. The centroids are the labels' own."""
-    labels = nearest_centroids(vectors, centroids)
-    sums = sums_by_label(vectors, labels, len(centroids))
-    for _ in range(rounds - 1):
-        previous, labels = labels, nearest_centroids(vectors, _directions(sums, centroids))
-        moved = np.flatnonzero(previous != labels)
-        sums += sums_by_label(vectors, labels, len(sums), moved) - sums_by_label(vectors, previous, len(sums), moved)
-        if len(moved) <= settled * len(vectors):
-            break
-    return _directions(sums, centroids), labels
+def spherical_kmeans(vectors: Vectors, centroids: Vectors, rounds: int) -> tuple[Vectors, Labels]:
+    """Return unit centroids after at most this many of Lloyd's rounds from the given ones, and each row's label."""
+    import faiss
+
+    kmeans = faiss.Kmeans(
+        vectors.shape[1],
+        len(centroids),
+        niter=rounds,
+        spherical=True,
+        early_stop_threshold=_LEAST_GAIN,
+        min_points_per_centroid=1,  # FAISS would print a warning
+        max_points_per_centroid=len(vectors),  # or take a sample
+    )
+    # OpenMP's threads end with the thread that began them. Left idle, they would hang the child of a fork.
+    in_background(lambda: kmeans.train(vectors, init_centroids=centroids)).result()
+    return kmeans.centroids, nearest_centroids(vectors, kmeans.centroids)
 
 
 def kmeans_plusplus(vectors: Vectors, count: int, generator: np.random.Generator) -> Vectors:
-    """Greedy k-means++ (Arthur and Vassilvitskii 2007): of a few far rows, each seed is the one that helps most."""
+    """Return seeds by greedy k-means++ (Arthur and Vassilvitskii 2007): each is the best of a few far rows."""
     rows = [int(generator.integers(len(vectors)))]
     closeness = vectors @ vectors[rows[0]]
     for _ in range(count - 1):
@@ -41,23 +47,20 @@ def kmeans_plusplus(vectors: Vectors, count: int, generator: np.random.Generator
 
 
 def nearest_centroids(vectors: Vectors, centroids: Vectors) -> Labels:
-    starts = range(0, len(vectors), _BLOCK_ROWS)
-    return np.concatenate([(vectors[start : start + _BLOCK_ROWS] @ centroids.T).argmax(axis=1) for start in starts])
+    """Return the number of each vector's nearest centroid."""
+    blocks = np.array_split(vectors, len(vectors) // _BLOCK_ROWS + 1)
+    return np.concatenate([(block @ centroids.T).argmax(axis=1) for block in blocks])
 
 
 def rows_by_label(labels: Labels, count: int) -> list[Labels]:
+    """Return the rows that have each label."""
     return np.split(np.argsort(labels, kind="stable"), np.bincount(labels, minlength=count).cumsum()[:-1])
 
 
-def sums_by_label(vectors: Vectors, labels: Labels, count: int, rows: Labels | None = None) -> NDArray[np.float64]:
-    groups = rows_by_label(labels, count) if rows is None else [rows[own] for own in rows_by_label(labels[rows], count)]
+def sums_by_label(vectors: Vectors, labels: Labels, count: int) -> NDArray[np.float64]:
+    """Return the sum of each label's vectors."""
     sums = np.zeros((count, vectors.shape[1]))
-    for label, group in enumerate(groups):
-        for start in range(0, len(group), _BLOCK_ROWS):
-            sums[label] += vectors[group[start : start + _BLOCK_ROWS]].sum(axis=0)
+    for label, rows in enumerate(rows_by_label(labels, count)):
+        for block in np.array_split(rows, len(rows) // _BLOCK_ROWS + 1):
+            sums[label] += vectors[block].sum(axis=0)
     return sums
-
-
-def _directions(sums: NDArray[np.float64], fallback: Vectors) -> Vectors:
-    """A centroid with no rows stays where it began."""
-    return np.where(np.abs(sums).max(axis=1, keepdims=True) > 1e-4, normalize(sums), fallback)

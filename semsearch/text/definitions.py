@@ -3,27 +3,30 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from semsearch.text.syntax import Syntax, syntax_for
 
 _MAX_DEPTH = 8  # of classes within classes; each level scans its text again
 _MIN_CHARACTERS = 200  # a shorter definition joins the next
-_MAX_NAMES = 4  # in the heading of joined definitions
 
 _QUALIFIER = re.compile(r"\.prototype\.|::?|\.")
 _GO_RECEIVER = re.compile(r"^\((?:\w+ )?\*?(\w+).*\) ")
 _TYPE_ARGUMENTS = re.compile("<.*>")
-_COMMENT = ("#", "//", "/*", "*", "--", "@", "[", "template")  # or a decorator, attribute or annotation
+_COMMENT = ("#", "//", "/*", "--", "@", "[", "template")  # or a decorator, attribute or annotation
+_RETURN_TYPE = re.compile(r"(?!end$)\w[\w *]*")  # C may have it on a line of its own
 _CLOSER = re.compile(r"[ \t]*(?:\}|end\b).*")
 
 
 class Definition(NamedTuple):
     """A definition, from the start of its first line to the end of its last."""
 
+    comments_start: int  # of the comments and decorators above it
     start: int
     end: int
     name: str  # with its class, as in "Session.request"
+    short_name: str
 
 
 def defined_names(text: str, path: str) -> list[str]:
@@ -35,56 +38,52 @@ def defined_names(text: str, path: str) -> list[str]:
 
 def code_headings(text: str, path: str) -> Iterator[tuple[int, str | None]]:
     """Yield the start and the heading of each section of a source file."""
-    starts = _starts(text, path)
-    section_start, names = 0, list[str]()
-    for (start, name), end in zip(starts, [*(start for start, _ in starts[1:]), len(text)], strict=False):
-        if name and len(names) < _MAX_NAMES and name not in names:
+    section_start, names = None, list[str]()
+    for (start, name), (end, _) in pairwise(_starts(text, path)):
+        section_start = start if section_start is None else section_start
+        if name and name not in names:
+            # A method's name shows its class already.
             names = [*(other for other in names if not name.startswith(f"{other}.")), name]
-        section_start = section_start or start
         if end - section_start >= _MIN_CHARACTERS or end == len(text):
             yield section_start, ", ".join(names) or None
-            section_start, names = 0, []
+            section_start, names = None, []
 
 
-def _starts(text: str, path: str) -> list[tuple[int, str | None]]:
-    """Return where each definition starts, with its comments, and where much other code follows one."""
-    syntax = syntax_for(path)
-    code = _hide_strings(f"\n{text}", syntax) if syntax else ""
-    starts: list[tuple[int, str | None]] = []
-    floor = 0  # nothing above this can belong to the next definition
-    outside: list[Definition] = []  # the definitions that are still open
-    for definition in [*(definitions(code, syntax) if syntax else ()), Definition(len(text), len(text), "")]:
-        closed = None
-        while outside and outside[-1].end <= definition.start:
-            closed = outside.pop()
-        floor = closed.end if closed else floor
-        start = _comments_start(text, code, floor, definition.start) if definition.name else len(text)
-        if closed and start - closed.end >= _MIN_CHARACTERS:
-            starts.append((closed.end, outside[-1].name if outside else None))
-        if definition.name:
-            starts.append((start, definition.name))
-        outside.append(definition)
-        floor = text.find("\n", definition.start) + 1
-    return starts
-
-
-def definitions(code: str, syntax: Syntax) -> Iterator[Definition]:
-    """Yield the definitions that lie in no function. `code` has a line feed before the text, whose offsets they use."""
-    containers: list[tuple[int, str]] = []
-    position = 0
+def definitions(text: str, path: str) -> Iterator[Definition]:
+    """Yield the file's classes, methods and functions in order, but nothing that lies within a function."""
+    if not (syntax := syntax_for(path)):
+        return
+    # With a line feed in front, the offset of the line feed before a line is that line's offset in the text.
+    code = _hide_strings(f"\n{text}", syntax)
+    containers: list[Definition] = []
+    position = floor = 0  # nothing above the floor can be the next definition's comment
     while match := syntax.definition.search(code, position):
-        while containers and containers[-1][0] <= match.start():
-            containers.pop()
-        name, container = _name(match), containers[-1][1] if containers else None
-        end = _end(code, match, syntax)
+        start, name, end = match.start(), _name(match), _end(code, match, syntax)
+        while containers and containers[-1].end <= start:
+            floor = max(floor, containers.pop().end)
+        full_name = name
         if containers:
-            end = min(end, containers[-1][0])
-        if (match.lastindex or 0) - 2 < len(syntax.containers) and len(containers) < _MAX_DEPTH:
-            containers.append((end, name))
-            position = match.end()
-        else:
-            position = end
-        yield Definition(match.start(), end, f"{container}.{name}" if container else name)
+            full_name, end = f"{containers[-1].short_name}.{name}", min(end, containers[-1].end)
+        definition = Definition(_comments_start(code, floor, start), start, min(end, len(text)), full_name, name)
+        position = floor = end
+        if syntax.is_container(match) and len(containers) < _MAX_DEPTH:
+            containers.append(definition)
+            position = floor = match.end()
+        yield definition
+
+
+def _starts(text: str, path: str) -> Iterator[tuple[int, str | None]]:
+    """Yield where each definition starts, and where a long stretch of other code follows one."""
+    enclosing: list[Definition] = []
+    last = Definition(len(text), len(text), len(text), "", "")
+    for definition in chain(definitions(text, path), [last]):
+        closed = None
+        while enclosing and enclosing[-1].end <= definition.start:
+            closed = enclosing.pop()
+        if closed and definition.comments_start - closed.end >= _MIN_CHARACTERS:
+            yield closed.end, enclosing[-1].name if enclosing else None
+        yield definition.comments_start, definition.name
+        enclosing.append(definition)
 
 
 def _name(match: re.Match[str]) -> str:
@@ -99,10 +98,10 @@ def _end(code: str, match: re.Match[str], syntax: Syntax) -> int:
     """Return the offset of the line feed that ends a definition: before the next line that is indented no further."""
     dedent = _dedent(len(match[1]), syntax.continues).search(code, match.end())
     if not dedent:
-        return len(code) - 1
+        return len(code)
     closer = _CLOSER.match(code, dedent.start() + 1)
     if closer:
-        return min(closer.end(), len(code) - 1)
+        return closer.end()
     end = dedent.start()
     while (line := code.rfind("\n", match.end(), end)) >= 0 and _is_outside(code[line + 1 : end], len(match[1])):
         end = line
@@ -120,27 +119,26 @@ def _dedent(indentation: int, continues: str) -> re.Pattern[str]:
     return re.compile(rf"\n[ \t]{{0,{indentation}}}+(?!\s|{continues})")
 
 
-def _comments_start(text: str, code: str, floor: int, start: int) -> int:
-    """Return where the comments and decorators above a definition start, which is after a blank line or `floor`."""
-    first = start
-    while start > floor:
-        above = max(code.rfind("\n", floor, start), floor)
-        line = text[above:start].strip()
-        if not line:
+def _comments_start(code: str, floor: int, start: int) -> int:
+    """Return where the comments and decorators above a definition start. A blank line may follow a block comment."""
+    first = below = start
+    while (above := code.rfind("\n", floor, below)) >= 0:
+        line = code[above:below].strip()
+        if not line and not (below == start and code[code.rfind("\n", 0, above) + 1 : above].lstrip()[:2] == "/*"):
             break
-        if line.startswith(_COMMENT):
+        if line.startswith(_COMMENT) or (below == start and _RETURN_TYPE.fullmatch(line)):
             first = above
-        start = above
+        below = above
     return first
 
 
 def _hide_strings(code: str, syntax: Syntax) -> str:
-    """Return the code with each long string or comment made one line of asterisks, so that offsets hold."""
+    """Return the code with each long string or comment blanked to one line of its length. Its opening mark stays."""
     parts, position = list[str](), 0
     for match in syntax.hidden.finditer(code):
         start, end = match.span("hidden")
         if start >= 0:
             start = end - len(match["hidden"].lstrip())
-            parts += code[position:start], "*" * (end - start)
+            parts += code[position:start], code[start : min(start + 2, end)].replace("\n", " ").ljust(end - start, "_")
             position = end
     return "".join([*parts, code[position:]])

@@ -10,7 +10,7 @@ _FRONT_MATTER = re.compile(r"---\r?\n.*?\n---\r?\n", re.DOTALL)
 _LINE = re.compile(r"[^\n\f]*[\n\f]?")
 _HASHES = re.compile(r" {0,3}(#{1,6})(?:\s|$)")
 _UNDERLINE = re.compile(r" {0,3}(?:(=++)|-++)\s*+$")
-_RULE = re.compile(r" {0,3}(?:(?:\* *+){3,}+|(?:- *+){3,}+|(?:_ *+){3,}+)\s*+$")
+_RULE = re.compile(r" {0,3}(?:(?:\* *+){3}[* ]*+|(?:- *+){3}[- ]*+|(?:_ *+){3}[_ ]*+)\s*+$")
 _LIST_MARKER = r"(?:[-+*]|\d{1,9}[.)])"
 _CONTAINER = re.compile(rf" {{0,3}}(?:>|{_LIST_MARKER}\s|</?[A-Za-z][\w-]*+[\s>/])")  # a quote, a list item or HTML
 _FENCE = re.compile(rf"( {{0,3}}(?:{_LIST_MARKER} {{1,4}})?)(`{{3,}}+(?!.*`)|~{{3,}}+)")
@@ -31,7 +31,7 @@ def markdown_headings(text: str) -> Iterator[tuple[int, str | None]]:
     for heading in _headings(text):
         if not trail:
             section_start = heading.start
-        elif text[body_start : heading.start].strip():
+        elif text[body_start : heading.start].strip() or "\f" in text[body_start - 1 : heading.start]:
             yield section_start, _joined(trail)
             section_start = heading.start
         trail = {level: title for level, title in trail.items() if level < heading.level}

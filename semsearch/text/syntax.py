@@ -2,6 +2,7 @@
 
 Patterns stand in for parsers, whose grammars would add tens of megabytes and take longer than all the rest of cutting.
 Each matches at a line's first word, and has one group: the name. Repeats are bounded or possessive, for linear time.
+No group repeats possessively, which Python matches wrongly before 3.11.5.
 """
 
 import re
@@ -9,25 +10,25 @@ from dataclasses import dataclass
 from functools import cached_property
 
 _NAME = r"[\w$]++"
-_GENERICS = r"(?:<(?:[^<>\n]{1,200}+|<(?:[^<>\n]{1,200}+|<[^<>\n]{0,200}+>){0,9}+>){0,19}+>)?+"
-_PARAMETERS = r"\((?:[^()]{1,400}+|\([^()]{0,200}+\)){0,9}+\)"
+_GENERICS = r"(?:<(?:[^<>\n]{1,200}+|<(?:[^<>\n]{1,200}+|<[^<>\n]{0,200}+>){0,9}>){0,19}>)?"
+_PARAMETERS = r"\((?:[^()]{1,400}+|\([^()]{0,200}+\)){0,9}\)"
 _MODIFIERS = r"""(?:(?:abstract|actual|annotation|async|case|companion|convenience|data|declare|default|export|
     expect|external|file|fileprivate|final|implicit|indirect|infix|inline|inner|internal|local|mutating|new|nonisolated|
     open|operator|override|partial|private|protected|public|readonly|ref|required|sealed|static|suspend|tailrec|typedef|
-    unsafe|value|@\w++(?:\([^()\n]{0,200}+\))?+)(?:\[\w++\])?+[ ]++){0,9}+"""
+    unsafe|value|@\w++(?:\([^()\n]{0,200}+\))?)(?:\[\w++\])?[ ]++){0,9}"""
 _NOT_A_STATEMENT = r"""(?!(?:assert|await|case|catch|do|else|elseif|fixed|for|foreach|function|goto|if|lock|new|
     return|sizeof|switch|synchronized(?=[ ]?\()|throw|try|using|when|while|with|yield)\b)"""
 _BARE_METHOD = rf"{_NOT_A_STATEMENT}({_NAME}){_GENERICS}[ ]?{_PARAMETERS}\s{{0,40}}+(?::[^;{{\n]{{1,200}}+)?\{{"
 _ARROW = rf"(?:async[ ]?)?(?:function\b|{_GENERICS}(?:{_PARAMETERS}|{_NAME})(?::[^=\n]{{1,200}}+)?[ ]?=>)"
 _RUST_MODIFIERS = r"""(?:pub(?:\([\w: ]++\))?[ ])?(?:(?:async|const(?=[ ](?:fn|unsafe|async))|default|unsafe|
-    extern(?:[ ]"\w++")?)[ ]){0,4}+"""
+    extern(?:[ ]"\w++")?)[ ]){0,4}"""
 
 _TRIPLE_QUOTED = r'"""(?s:.*?)(?:"""|\Z)'
 _BLOCK_COMMENT = r"\n[ \t]*+/\*(?s:.*?)(?:\*/|\Z)"
 _HEREDOC = r"""<<[-~<]?['"]?(?P<tag>[A-Z_]{2,40}+)['"]?(?s:.*?)(?:\n[ \t]*+(?P=tag)\b|\Z)"""
 # Comments and short strings are stepped over, since they may hold three quotation marks.
-_PYTHON_STRING = r"""(?:[^"'\#]++|\#.*+|"(?!"")(?:[^"\\\n]++|\\(?s:.))*+"?|'(?!'')(?:[^'\\\n]++|\\(?s:.))*+'?)*+
-    (?P<hidden>"{3}(?:[^"\\]++|\\(?s:.)|"(?!""))*+(?:"{3})?|'{3}(?:[^'\\]++|\\(?s:.)|'(?!''))*+(?:'{3})?)?"""
+_PYTHON_STRING = r"""(?:[^"'\#]++|\#.*+|"(?!"")(?:[^"\\\n]++|\\(?s:.))*"?|'(?!'')(?:[^'\\\n]++|\\(?s:.))*'?){0,999}
+    (?P<hidden>"{3}(?:[^"\\]++|\\(?s:.)|"(?!""))*(?:"{3})?|'{3}(?:[^'\\]++|\\(?s:.)|'(?!''))*(?:'{3})?)?"""
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,16 @@ class Syntax:
     functions: tuple[str, ...]  # and all else whose inside is not cut
     hides: str = _BLOCK_COMMENT  # long strings and comments, which may hold what looks like a definition
     # Lines that belong to a definition though they are indented no further, such as its brace or a label.
-    continues: str = r"[{)\]>:\#*]|//|where\b|\w++:\s"
+    continues: str = r"[{)\]>:\#]|/[/*]|where\b|\w++:\s"
 
     @cached_property
     def definition(self) -> re.Pattern[str]:
         """Return the pattern of a line feed and a definition. Group 1 is its indentation, and the last its name."""
         return re.compile(rf"\n([ \t]*+)(?=[\w@$~*\#(])(?:{'|'.join(self.containers + self.functions)})", re.VERBOSE)
+
+    def is_container(self, match: re.Match[str]) -> bool:
+        """Return whether a match of `definition` is a class or the like."""
+        return (match.lastindex or 0) <= 1 + len(self.containers)
 
     @cached_property
     def hidden(self) -> re.Pattern[str]:
@@ -82,7 +87,7 @@ _SYNTAXES = (
         (
             rf"{_RUST_MODIFIERS}(?:trait|mod(?=[ ]\w++[ ]\{{))[ ](\w++)",
             rf"""{_RUST_MODIFIERS}impl\b{_GENERICS}[ ](?:[^{{\n]{{1,200}}?\sfor[ ]|[^{{\n]{{1,200}}+\n[ ]++for[ ])?
-                [&(\[]?(?:'\w++[ ])?(?:mut[ ]|dyn[ ])?(?:\w++::){{0,9}}+\$?(\w++)""",
+                [&(\[]?(?:'\w++[ ])?(?:mut[ ]|dyn[ ])?(?:\w++::){{0,9}}\$?(\w++)""",
         ),
         (rf"{_RUST_MODIFIERS}(?:fn|struct|enum|union|macro_rules!)[ ](\w++)",),
     ),
@@ -97,8 +102,8 @@ _SYNTAXES = (
             rf"""{_NOT_A_STATEMENT}(?:@\w++[ ])?
                 (?:(?:[\w:.]++{_GENERICS}|(?=<){_GENERICS}|\([\w ,<>?\[\]]{{1,200}}+\))
                 [\[\],?*&]{{0,9}}+[ ][ *&]*+){{1,9}}
-                {_NOT_A_STATEMENT}((?:\w++{_GENERICS}(?:::|\.)){{0,9}}+~?\w++){_GENERICS}[ ]?\(""",
-            r"((?:\w++::){1,9}+~?\w++)\((?![^\n]{0,400};)",
+                {_NOT_A_STATEMENT}((?:\w++{_GENERICS}(?:::|\.)){{0,9}}~?\w++){_GENERICS}[ ]?\(""",
+            r"((?:\w++::){1,9}~?\w++)\((?![^\n]{0,400};)",
             rf"~?{_BARE_METHOD}",
         ),
         hides=rf"{_BLOCK_COMMENT}|(?<=[ ($]){_TRIPLE_QUOTED}",

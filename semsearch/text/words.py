@@ -8,12 +8,12 @@ from semsearch.text.scripts import INDIC, UNSPACED
 MAX_WORD_CHARACTERS = 100  # a longer word is data, such as base64, and is neither stemmed nor joined
 
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u0652\u00ad"  # accents, vowel points and the soft hyphen
-_ALPHANUMERIC = rf"(?:[^\W_{UNSPACED}]++|[{INDIC}{_MARKS}])++"
+_ALPHANUMERIC = rf"(?:[^\W_{UNSPACED}]++|[{INDIC}{_MARKS}]++)+"
 _JOINER = r"[-_\u2010\u2011]++"
 # A word takes in what hyphens and underscores join, the dots of a number, and the sign of C# or C++.
 WORD = re.compile(
     rf"(?P<unspaced>[{UNSPACED}]+)|\.(?i:net)(?![\w-])"
-    rf"|{_ALPHANUMERIC}(?:(?:{_JOINER}|(?<=\d)\.(?=\d)){_ALPHANUMERIC})*+(?:(?<=[A-Za-z])(?:\+\+|#)(?![A-Za-z_]))?"
+    rf"|{_ALPHANUMERIC}(?:(?:{_JOINER}|(?<=\d)\.(?=\d)){_ALPHANUMERIC})*(?:(?<=[A-Za-z])(?:\+\+|#)(?![A-Za-z_]))?"
 )
 PIECE = re.compile(r"[^-_\u2010\u2011]+")  # of a word, between its hyphens and underscores
 

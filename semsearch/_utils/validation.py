@@ -1,10 +1,10 @@
-"""Checks on what callers bring, and the form in which a document is stored."""
+"""Validates what callers pass in, and turns a document into the row that is stored."""
 
 import hashlib
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any, NamedTuple, cast, get_args
 
@@ -22,34 +22,59 @@ _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class Row(NamedTuple):
-    """A checked document with its id. `source` is the file that it came from, if any."""
+    """A validated document with its id, and where it came from."""
 
     id: str
     text: str
     metadata: dict[str, Any]
     metadata_json: str
-    source: str | None
+    source: str | None  # the path of its file, or None for a call of add
+    line: int | None = None
+    overrides: Mapping[str, Any] | None = None  # laid over the metadata, as when a document is copied
 
 
-def checked_row(document: str | Document, source: str | None = None) -> Row:
+def checked_row(
+    document: str | Document,
+    source: str | None = None,
+    *,
+    line: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> Row:
+    """Validate a document. One without an id gets a digest of its text and metadata."""
     if isinstance(document, str):
         check_text(document, "its text")
-        return Row(_id_from(document), document, {}, "{}", source)
+        return Row(_id_from(document), document, {}, "{}", source, line, overrides)
     if not isinstance(document, Document):
         raise InputError(f"it must be a string or a Document, not {type(document).__name__}")
     check_text(document.text, "its text")
     if not isinstance(document.metadata, dict | Mapping):
         raise InputError(f"its metadata must be a dictionary, not {type(document.metadata).__name__}")
     metadata = to_jsonable(document.metadata)
-    metadata_json = _to_json(metadata)
-    check_text(metadata_json, "its metadata", MAX_METADATA_CHARACTERS)
+    metadata_json = metadata_to_json(metadata, "its metadata")
     if document.id is not None:
-        return Row(checked_id(document.id), document.text, metadata, metadata_json, source)
+        return Row(checked_id(document.id), document.text, metadata, metadata_json, source, line, overrides)
     content = f"{document.text}\0{json.dumps(metadata, sort_keys=True)}" if metadata else document.text
-    return Row(_id_from(content), document.text, metadata, metadata_json, source)
+    return Row(_id_from(content), document.text, metadata, metadata_json, source, line, overrides)
+
+
+def checked_changes(changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Validate the fields that an update sets, and return them in JSON's types."""
+    if not isinstance(changes, Mapping) or not changes:
+        raise InputError(f'the changes must be a dictionary such as {{"reviewed": True}}, not {changes!r:.60}')
+    values: dict[str, Any] = to_jsonable(changes)
+    metadata_to_json(values, "the new metadata")
+    return values
+
+
+def metadata_to_json(metadata: Mapping[str, Any], what: str) -> str:
+    """Return metadata as it is stored, or raise if that is too long."""
+    metadata_json = _to_json(metadata)
+    check_text(metadata_json, what, MAX_METADATA_CHARACTERS)
+    return metadata_json
 
 
 def checked_id(id: str) -> str:
+    """Validate an id, and return it."""
     check_text(id, "an id", MAX_ID_CHARACTERS)
     if not id:
         raise InputError("an id cannot be empty; leave it out to get one from the content")
@@ -57,6 +82,7 @@ def checked_id(id: str) -> str:
 
 
 def check_text(text: object, what: str, limit: int = MAX_TEXT_CHARACTERS) -> None:
+    """Raise unless the value is valid Unicode within the limit. `what` names it in the message."""
     if not isinstance(text, str):
         raise InputError(f"{what} must be a string, not the {type(text).__name__} {text!r:.40}")
     if len(text) > limit:
@@ -69,12 +95,13 @@ def check_text(text: object, what: str, limit: int = MAX_TEXT_CHARACTERS) -> Non
 
 
 def check_count(value: object, what: str, least: int = 1) -> None:
+    """Raise unless the value is a whole number of at least `least`."""
     if not isinstance(value, int | np.integer) or isinstance(value, bool) or value < least:
         raise InputError(f"{what} is {value!r}; give a whole number, {least} or more")
 
 
 def to_jsonable(value: Any, depth: int = 0) -> Any:
-    """The value in JSON's own types. Dates become ISO strings."""
+    """Return the value in JSON's types. Dates become ISO strings."""
     kind = type(value)
     if kind is str or kind is bool or value is None:
         return value
@@ -103,6 +130,7 @@ def _id_from(content: str) -> str:
 
 
 def check_options(precision: str, device: str) -> None:
+    """Raise unless the precision and the device are known, and go together."""
     if precision not in get_args(Precision):
         raise InputError(f'unknown precision "{precision}"; use one of {", ".join(get_args(Precision))}')
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device):
@@ -112,11 +140,16 @@ def check_options(precision: str, device: str) -> None:
 
 
 def check_mode(mode: Any) -> Mode:
+    """Validate a search mode, and return it."""
     if mode not in get_args(Mode):
         raise InputError(f"unknown mode {mode!r}; use one of {', '.join(get_args(Mode))}")
     return cast(Mode, mode)
 
 
 def as_list(given: Any) -> list[Any]:
-    """One name or path where several may be given, as a list."""
-    return [given] if isinstance(given, str | os.PathLike) else list(given)
+    """Return one name or path, or several, as a list. A mapping or a table is refused: it would give its keys."""
+    if isinstance(given, str | os.PathLike):
+        return [given]
+    if isinstance(given, Mapping | bytes) or not isinstance(given, Iterable) or hasattr(given, "columns"):
+        raise InputError(f"expected a string or a list, not the {type(given).__name__} {given!r:.40}")
+    return list(given)

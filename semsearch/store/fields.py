@@ -1,42 +1,59 @@
-"""Metadata as the facts that filters test, and the filters that are mistakes, alike in every store."""
+"""Flattens metadata into the values that filters test, and summarizes those values, alike for every store."""
 
-import difflib
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from semsearch.errors import InputError
-from semsearch.filters.tree import Condition, Kind, Value, typed
-
-_PLURALS = {"text": "text", "number": "numbers", "date": "dates", "boolean": "true or false"}
-
-
-def facts_of(metadata: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Value]]:
-    """Nested fields get dotted names, a list gives a fact for each element, and null gives none."""
-    for name, item in metadata.items():
-        if isinstance(item, dict):
-            yield from facts_of(item, f"{prefix}{name}.")
-        elif isinstance(item, list):
-            for element in item:
-                yield from facts_of({name: element}, prefix)
-        elif item is not None:
-            yield prefix + name, typed(item)
+from semsearch.filters.numbers import with_numbers
+from semsearch.filters.tree import Value, typed
+from semsearch.types import FieldSummary
 
 
-def check_condition(condition: Condition, kinds: Collection[Kind], all_names: Callable[[], Sequence[str]]) -> None:
-    """A filter that could never match is a mistake, and no hits would hide it. `kinds` are those of its field."""
-    name = condition.field
-    if not kinds:
-        raise InputError(f'no field "{name}"; {_suggestion(name, all_names())}')
-    if condition.options and not any(option.kind in kinds for option in condition.options):
-        held = " and ".join(_PLURALS[kind] for kind in kinds)
-        raise InputError(
-            f'the field "{name}" holds {held}, but the filter gives {_PLURALS[condition.options[0].kind]}; '
-            f"compare it with {held}"
-        )
+def flatten(metadata: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Yield each field's name with each of its values. Nested fields get dotted names, and null has no value."""
+    return _flatten(with_numbers(metadata), "")
 
 
-def _suggestion(name: str, names: Sequence[str]) -> str:
-    by_lower_case = {known.lower(): known for known in names}
-    if close := difflib.get_close_matches(name.lower(), by_lower_case, n=1):
-        return f'did you mean "{by_lower_case[close[0]]}"?'
-    return f"the fields are {', '.join(names[:20])}" if names else "no document has metadata"
+def typed_values(metadata: Mapping[str, Any]) -> list[tuple[str, Value]]:
+    """Return each field's name with each of its values, in the form in which filters compare them."""
+    return [(name, typed(value)) for name, value in flatten(metadata)]
+
+
+def is_file(metadata: Mapping[str, Any]) -> bool:
+    """Return whether a document with this metadata is a whole file."""
+    return isinstance(metadata.get("format"), str) and isinstance(metadata.get("path"), str)
+
+
+def summarize(documents: Iterable[Mapping[str, Any]], names: Sequence[str] | None, limit: int) -> list[FieldSummary]:
+    """Summarize fields by reading every document's metadata. Among equally common values the oldest comes first."""
+    counts: dict[str, Counter[Value]] = defaultdict(Counter)
+    spellings: dict[Value, Any] = {}
+    holders = Counter[str]()
+    for metadata in documents:
+        values = {(name, typed(value)): value for name, value in flatten(metadata) if names is None or name in names}
+        holders.update({name for name, _ in values})
+        for (name, value), spelling in values.items():
+            counts[name][value] += 1
+            spellings.setdefault(value, spelling)
+    summaries = []
+    for name in sorted(counts) if names is None else [name for name in names if name in counts]:
+        kinds = Counter[str]()
+        for value, count in counts[name].items():
+            kinds[value.kind] += count
+        kind = max(sorted(kinds), key=kinds.__getitem__)
+        ordered = [value for value in counts[name] if value.kind == kind and kind in ("number", "date")]
+        bounds = (spellings[min(ordered)], spellings[max(ordered)]) if ordered else ()
+        common = [(spellings[value], count) for value, count in counts[name].most_common(limit)]
+        summaries.append(FieldSummary(name, kind, holders[name], len(counts[name]), common, *bounds))
+    return summaries
+
+
+def _flatten(metadata: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for name, value in metadata.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{name}.")
+        elif isinstance(value, list):
+            for element in value:
+                yield from _flatten({name: element}, prefix)
+        elif value is not None:
+            yield prefix + name, value

@@ -8,7 +8,7 @@ SENTENCES = CORPUS.read_text().splitlines()
 
 @pytest.fixture
 def e5(monkeypatch):
-    monkeypatch.setattr("semsearch.store.local.reindexing.BATCH_DOCUMENTS", 5)
+    monkeypatch.setattr("semsearch.store.local.staging.BATCH_DOCUMENTS", 5)
     return CountingEncoder(Encoder.load(E5))
 
 

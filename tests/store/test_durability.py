@@ -75,7 +75,7 @@ def test_a_full_disk_gives_a_clear_error_and_harms_nothing(tmp_path, kilobytes):
         index.check()
 
 
-@pytest.mark.parametrize("step", ["add_facts", "insert_passages", "write_state"])
+@pytest.mark.parametrize("step", ["insert_values", "insert_passages", "add_to_state"])
 def test_a_write_that_fails_midway_leaves_nothing(bare, monkeypatch, step):
     add_numbered(bare, range(10))
 

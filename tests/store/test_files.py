@@ -83,11 +83,11 @@ def test_a_damaged_database_gets_a_clear_error(tmp_path, harm):
     [
         "DELETE FROM passages WHERE key = 5 << 24",
         "DELETE FROM documents WHERE key = 5",
-        "DELETE FROM facts WHERE document = 5",
-        "UPDATE facts SET value = -1 WHERE document = 5",
+        "DELETE FROM field_values WHERE document = 5",
+        "UPDATE field_values SET value = -1 WHERE document = 5",
         "UPDATE passages SET stop = 2",
-        "UPDATE passages SET terms = zeroblob(16)",
-        "UPDATE state SET documents = 7",
+        "UPDATE passages SET heading = 1",
+        "UPDATE index_state SET state = replace(state, 300, 7)",
     ],
 )
 def test_check_notices_rows_that_contradict_each_other(tmp_path, statement):

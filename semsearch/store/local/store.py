@@ -1,25 +1,27 @@
 """The Store protocol, as transactions on one folder."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from typing import Any, NamedTuple
 
-import numpy as np
 from sqlalchemy import Connection
 
-from semsearch._utils.validation import Row
+from semsearch._utils.validation import Row, checked_changes
 from semsearch.filters.tree import Filter
-from semsearch.store.local.reindexing import reindex
+from semsearch.store.changes import apply_changes
+from semsearch.store.local.migrations import upgraded
 from semsearch.store.local.search.builder import SnapshotBuilder, due, has_snapshot
 from semsearch.store.local.search.cache import SearchCache
 from semsearch.store.local.search.candidates import find_hits
-from semsearch.store.local.sqlite import rows, schema, sources, writes
+from semsearch.store.local.sqlite import documents, entries, pending, rows, schema, sources, summaries, writes
 from semsearch.store.local.sqlite.checking import check_database
 from semsearch.store.local.sqlite.database import Database
-from semsearch.store.local.sqlite.entries import read_entries
-from semsearch.store.local.sqlite.facts import Matcher, erase_unused_names, field_names
-from semsearch.store.local.sqlite.sql import NO_KEYS, Keys, distinct
+from semsearch.store.local.sqlite.fields import FieldCatalog, erase_unused_names
+from semsearch.store.local.sqlite.matching import keys_to_change, matching_documents, matching_keys
+from semsearch.store.local.sqlite.moves import move_sources
 from semsearch.store.local.sqlite.state import State, read_state, write_state
+from semsearch.store.local.staging import staging
 from semsearch.store.protocol import (
     Contents,
     Entry,
@@ -27,34 +29,72 @@ from semsearch.store.protocol import (
     KnownSource,
     Passages,
     SearchRequest,
+    Staging,
     Stored,
+    VectorBlock,
     Written,
+    check_space,
 )
-from semsearch.types import Document, Hit, Info, ModelInfo, Vectors, same_space
+from semsearch.types import (
+    Document,
+    FieldSummary,
+    Hit,
+    Info,
+    ModelInfo,
+    Occurrence,
+    ProgressCallback,
+    Vectors,
+    same_space,
+)
+
+
+class _Opened(NamedTuple):
+    """A database, with the search structures that are derived from it and from no other."""
+
+    database: Database
+    cache: SearchCache
+    builder: SnapshotBuilder
+
+
+def _open(folder: Path, *, create: bool, progress: ProgressCallback | None = None) -> _Opened:
+    database = upgraded(Database.open(folder, may_create=create), progress)
+    return _Opened(database, SearchCache(database.folder), SnapshotBuilder(database))
 
 
 class LocalStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._memory = SearchCache(database.folder)
-        self._upkeep = SnapshotBuilder(database)
+    """An index in a folder.
+
+    If another index takes its place, reads follow that one. Writes fail, since a job in progress may hold the old keys.
+    """
+
+    def __init__(self, opened: _Opened) -> None:
+        self._opened = opened
+        self._original = opened.database
 
     @classmethod
-    def open(cls, folder: Path, *, create: bool) -> "LocalStore":
-        return cls(Database.open(folder, may_create=create))
+    def open(cls, folder: Path, *, create: bool, progress: ProgressCallback | None = None) -> "LocalStore":
+        """Open a folder, and migrate it if its format is older."""
+        return cls(_open(folder, create=create, progress=progress))
+
+    @property
+    def folder(self) -> Path:
+        return self._original.folder
+
+    @property
+    def writable(self) -> bool:
+        return self._original.writable and not self._original.is_replaced()
 
     def contents(self) -> Contents:
-        state = self._state()
-        return Contents(state.model, state.dimension or None, is_new=not state.last_key)
+        return _contents(self._state())
 
     def count(self) -> int:
         return self._state().documents
 
     def info(self) -> Info:
         size = 0
-        with self._database.read() as connection:
+        with self._read() as connection:
             state = read_state(connection)
-            for file in self._database.folder.iterdir():
+            for file in self.folder.iterdir():
                 with suppress(FileNotFoundError):
                     size += file.stat().st_size
             return Info(
@@ -63,134 +103,197 @@ class LocalStore:
                 model=state.model,
                 dimension=state.dimension or None,
                 sources=sources.count(connection),
-                fields=tuple(field_names(connection)),
-                search="approximate" if self._has_snapshot(state) else "exact",
+                fields=tuple(FieldCatalog(connection).names()),
+                search="approximate" if has_snapshot(self.folder, state) else "exact",
                 bytes=size,
+                language=_contents(state).language,
+                passage_tokens=_contents(state).passage_tokens,
+                encoded=1 - state.pending / max(state.passages, 1),
             )
 
     def use_model(self, model: ModelInfo) -> None:
-        with self._database.write() as connection:
+        with self._original.write() as connection:
             if not read_state(connection).last_key:
                 write_state(connection, model=model, dimension=model.dimension)
 
+    def update_settings(self, changes: Mapping[str, Any]) -> None:
+        with self._original.write() as connection:
+            write_state(connection, settings=apply_changes(read_state(connection).settings, changes))
+
     def lookup(self, ids: Sequence[str]) -> dict[str, Stored]:
-        with self._database.read() as connection:
-            return rows.lookup(connection, ids)
+        with self._read() as connection:
+            return documents.lookup(connection, ids)
 
     def known_vectors(self, texts: Sequence[str], model: ModelInfo) -> dict[str, Vectors]:
-        with self._database.read() as connection:
-            state = read_state(connection)
-            for table, owner in ((schema.passages, state.model), (schema.staged_passages, state.staged_model)):
-                if same_space(owner, model):
-                    return rows.vectors_for_texts(connection, table, texts, model.dimension)
-        return {}
+        with self._read() as connection:
+            if not same_space(read_state(connection).model, model):
+                return {}
+            return rows.vectors_for_texts(connection, schema.passages, texts, model.dimension)
 
     def put(self, rows: Sequence[Row], passages: Passages, changing: Collection[str]) -> Written:
-        with self._database.write() as connection:
+        with self._original.write() as connection:
             return writes.put(connection, rows, passages, changing)
 
+    def update(self, ids: Sequence[str] | None, filter: Filter | None, changes: Mapping[str, Any]) -> int:
+        changes = checked_changes(changes)
+        with self._original.write() as connection:
+            keys = keys_to_change(connection, ids, filter, changes)
+            writes.override(connection, keys, changes)
+            return len(keys)
+
+    def delete(self, ids: Sequence[str] | None, filter: Filter | None) -> int:
+        with self._original.write() as connection:
+            return writes.remove(connection, keys_to_change(connection, ids, filter, ()))
+
+    def pending(self, limit: int, ids: Sequence[str] | None = None) -> list[str]:
+        with self._read() as connection:
+            keys = None if ids is None else documents.keys_of(connection, ids).values()
+            return pending.pending_texts(connection, limit, keys)
+
+    def fill(self, model: ModelInfo, vectors: Mapping[str, Vectors]) -> int:
+        if not vectors:
+            return 0
+        with self._original.write() as connection:
+            return pending.fill(connection, model, vectors)
+
     def sources(self, path: str | None) -> dict[str, KnownSource]:
-        with self._database.read() as connection:
+        with self._read() as connection:
             return sources.under(connection, path)
 
+    def signatures(self, paths: Collection[str]) -> dict[str, str | None]:
+        with self._read() as connection:
+            return sources.signatures(connection, paths)
+
     def finish_sources(self, finished: Sequence[FinishedSource]) -> int:
-        with self._database.write() as connection:
+        with self._original.write() as connection:
             return writes.remove(connection, sources.finish(connection, finished))
 
+    def move_sources(self, moves: Mapping[str, str], settings: Mapping[str, Any]) -> None:
+        with self._original.write() as connection:
+            move_sources(connection, moves)
+            write_state(connection, settings=apply_changes(read_state(connection).settings, settings))
+
+    def occurrences(self, ids: Sequence[str]) -> dict[str, list[Occurrence]]:
+        with self._read() as connection:
+            keys = documents.keys_of(connection, ids)
+            places = sources.read_occurrences(connection, list(keys.values()))
+        return {id: places[key] for id, key in keys.items() if key in places}
+
     def get(self, id: str) -> Document | None:
-        with self._database.read() as connection:
-            found = dict(rows.read_documents(connection, rows.keys_of(connection, [id])))
-        return next(iter(found.values()), None)
+        with self._read() as connection:
+            key = documents.key_of(connection, id)
+            return None if key is None else documents.documents_at(connection, [key])[key]
 
     def vectors_of(self, id: str) -> Vectors | None:
-        with self._database.read() as connection:
-            keys = rows.keys_of(connection, [id])
-            entries = read_entries(connection, keys, read_state(connection).dimension)
-            return next((entry.vectors for entry in list(entries)), None)
+        with self._read() as connection:
+            key = documents.key_of(connection, id)
+            return None if key is None else entries.read_entry(connection, key).vectors
 
     def documents(self, filter: Filter | None, offset: int, limit: int | None) -> Iterator[Document]:
-        with self._database.read() as connection:
-            state, keys = read_state(connection), None
-            if filter and state.documents:
-                wanted = state.documents if limit is None else offset + limit
-                keys = Matcher(connection, filter).first_keys(wanted, state.last_key)
-            yield from (document for _, document in rows.read_documents(connection, keys, offset, limit))
+        return self._current().database.stream(lambda connection: matching_documents(connection, filter, offset, limit))
 
     def entries(self, filter: Filter | None) -> Iterator[Entry]:
-        with self._database.read() as connection:
-            keys = _matching(connection, filter) if filter else None
-            yield from read_entries(connection, keys, read_state(connection).dimension)
+        return self._current().database.stream(
+            lambda connection: entries.read_entries(connection, matching_keys(connection, filter))
+        )
+
+    def vector_blocks(self, filter: Filter | None, sample: int | None) -> Iterator[VectorBlock]:
+        return self._current().database.stream(
+            lambda connection: entries.read_vector_blocks(connection, matching_keys(connection, filter), sample)
+        )
 
     def document_vectors(
         self, filter: Filter | None, sample: int | None
     ) -> Iterator[tuple[list[str], list[str], Vectors]]:
-        with self._database.read() as connection:
-            keys = _matching(connection, filter) if filter else rows.all_keys(connection)
-            if sample and sample < len(keys):
-                keys = np.sort(np.random.default_rng(0).choice(keys, sample, replace=False))
-            yield from rows.document_vectors(connection, keys, read_state(connection).dimension)
+        return (block[:3] for block in self.vector_blocks(filter, sample))
 
-    def delete(self, ids: Sequence[str] | None, filter: Filter | None) -> int:
-        with self._database.write() as connection:
-            keys = None if ids is None else distinct(rows.keys_of(connection, ids))
-            if filter:
-                keys = _matching(connection, filter, keys)
-            return writes.remove(connection, NO_KEYS if keys is None else keys)
+    def fields(self, names: Sequence[str] | None, filter: Filter | None, limit: int) -> list[FieldSummary]:
+        with self._read() as connection:
+            return summaries.summarize(connection, names, matching_keys(connection, filter), limit)
+
+    def suggest(self, filter: Filter) -> str | None:
+        with self._read() as connection:
+            return summaries.suggest(connection, filter)
 
     def search(self, request: SearchRequest) -> list[list[Hit]]:
-        with self._database.read() as connection:
+        database, cache, builder = self._current()
+        with database.read() as connection:
             state = read_state(connection)
             if not state.passages:
                 return [[] for _ in request.vectors]
-            request.check_space(state.model, state.dimension)
-            hits = find_hits(connection, state, self._memory, request)
-        if due(state, intact=not self._memory.found_damage(state)):
-            self._upkeep.refresh_later()
+            check_space(request.model, request.vectors.shape[1], state.model, state.dimension)
+            hits = find_hits(connection, state, cache, request)
+        if due(state, intact=not cache.found_damage(state)):
+            builder.refresh_later()
         return hits
 
     def refresh_snapshot(self, *, wait: bool) -> None:
         if wait:
-            self._upkeep.refresh()
+            self._current().builder.refresh()
         elif due(self._state()):
-            self._upkeep.refresh_later()
+            self._current().builder.refresh_later()
+
+    def staging(self, model: ModelInfo, settings: Mapping[str, Any]) -> AbstractContextManager[Staging]:
+        return staging(self._original, model, settings)
 
     def reindex(self, model: ModelInfo, passages_of: Callable[[dict[str, Document], float], Passages]) -> None:
-        reindex(self._database, model, passages_of)
-        self._upkeep.refresh()
+        with self.staging(model, {}) as staged:
+            while not staged.commit():
+                staged.stage(passages_of(*staged.next_batch()))
+        self.refresh_snapshot(wait=True)
 
     def compact(self) -> None:
-        with self._database.write() as connection:
+        with self._original.write() as connection:
             sources.prune(connection)
             erase_unused_names(connection)
-        self._upkeep.refresh(retrain=True)
-        self._database.vacuum()
+        self._opened.builder.refresh(retrain=True)
+        self._original.vacuum()
 
     def check(self) -> list[str]:
-        with self._database.read() as connection:
+        database, _, builder = self._current()
+        with database.read() as connection:
             check_database(connection)
         state = self._state()
-        if self._has_snapshot(state) or due(state, intact=False) != "train":
+        if has_snapshot(self.folder, state) or due(state, intact=False) != "train":
             return []
-        if not self._database.writable:
+        if not database.writable:
             return ["the snapshot is missing or damaged, so searches are exact and slow until the index is writable"]
-        self._upkeep.refresh()
+        builder.refresh()
         return ["the snapshot was missing or damaged, and has been rebuilt"]
 
     def close(self) -> None:
         try:
-            self._upkeep.finish()
+            self._opened.builder.finish()
         finally:
-            self._database.close()
-            self._memory = SearchCache(self._database.folder)
+            self._opened.database.close()
+            self._original.close()
+            self._opened = self._opened._replace(cache=SearchCache(self.folder))
+
+    def _current(self) -> _Opened:
+        """Return the index that lies at the path now."""
+        opened = self._opened
+        if opened.database.is_replaced() and opened.database.close.alive:
+            opened = self._opened = _open(self.folder, create=False)
+            self._original.disconnect()  # which frees the removed files' space
+        return opened
+
+    def _read(self) -> AbstractContextManager[Connection]:
+        return self._current().database.read()
 
     def _state(self) -> State:
-        with self._database.read() as connection:
+        with self._read() as connection:
             return read_state(connection)
 
-    def _has_snapshot(self, state: State) -> bool:
-        return has_snapshot(self._database.folder, state)
 
-
-def _matching(connection: Connection, filter: Filter, among: Keys | None = None) -> Keys:
-    # An empty index has no fields, and no filter on it is a mistake.
-    return Matcher(connection, filter).keys(among) if read_state(connection).documents else NO_KEYS
+def _contents(state: State) -> Contents:
+    return Contents(
+        state.model,
+        state.dimension or None,
+        is_new=not state.last_key,
+        settings=state.settings,
+        documents=state.documents,
+        passages=state.passages,
+        pending=state.pending,
+        characters=state.characters,
+        files=state.files,
+    )

@@ -1,24 +1,25 @@
-"""Requests to one collection: within Milvus's limits, strongly consistent, and with clear errors."""
+"""Sends requests to one collection: within Milvus's limits, strongly consistent, and with clear errors."""
 
 import base64
 import json
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import grpc
 import numpy as np
 from pymilvus import MilvusClient, MilvusException
+from pymilvus.client.types import LoadState
 from pymilvus.exceptions import ErrorCode
 
 from semsearch._utils.addresses import TOKEN_VARIABLE, Address
 from semsearch._utils.batching import batched, batched_by_weight
 from semsearch.errors import NotFoundError, StorageError
 from semsearch.store.milvus.schema import FORMAT_VERSION, Entity, listed, schema
+from semsearch.store.serialization import model_from_json, model_to_json
 from semsearch.types import ModelInfo, Vectors
 
 REQUEST_BYTES = 24 << 20  # Milvus takes 64 MB each way
@@ -34,16 +35,21 @@ _READING = {"consistency_level": "Strong", "timeout": _WORK_SECONDS}  # the defa
 
 
 class Layout(NamedTuple):
-    """A collection's size of vector is fixed at its making. Until the first write, an empty one stands in for it."""
+    """What a collection's property records. Its dimension is fixed, so until the first write an empty one stands in."""
 
     model: ModelInfo | None
     dimension: int | None
     is_made: bool
+    settings: Mapping[str, Any]
+    version: int
 
 
 class Collection:
+    """A connection to one collection."""
+
     def __init__(self, address: Address) -> None:
         self.address, self._name, self._stand_in = address, address.collection, f"{address.collection}__unwritten"
+        self._process = os.getpid()
         self._token = os.environ.get(TOKEN_VARIABLE, "").strip()
         self._is_open, self._is_loaded, self._loading = True, False, threading.Lock()
         with self._translated_errors():
@@ -51,34 +57,44 @@ class Collection:
             self._client = MilvusClient(address.server, dedicated=True, **settings)
 
     def layout(self) -> Layout:
+        """Return the layout, and see that the collection is loaded."""
         with self._translated_errors():
             # The real one is asked for again, since another writer may just have put it in the stand-in's place.
             for name in (self._name, self._stand_in, self._name):
-                if layout := self._described(name):
+                if layout := self._describe(name):
                     with self._loading:
                         if layout.is_made and not self._is_loaded:
                             self._load()
                     return layout
         raise NotFoundError(f'no index at "{self.address.text}"; make one with `semsearch index`, or create=True')
 
-    def reserve(self, model: ModelInfo | None) -> None:
-        self._drop_stand_in()
-        self._create(self._stand_in, model, None)
+    def reserve(self) -> None:
+        """Create the stand-in."""
+        self._create(self._stand_in, _properties(None, None, {}), 2)
 
-    def make(self, model: ModelInfo | None, dimension: int) -> None:
-        self._create(self._name, model, dimension)
+    def make(self, model: ModelInfo | None, dimension: int, settings: Mapping[str, Any]) -> None:
+        """Create the collection in its stand-in's place."""
+        self._create(self._name, _properties(model, dimension, settings), dimension)
         self._drop_stand_in()
+
+    def save_layout(self, layout: Layout) -> None:
+        """Record this model and these settings, under the current format version."""
+        name, dimension = (self._name, layout.dimension) if layout.is_made else (self._stand_in, None)
+        properties = _properties(layout.model, dimension, layout.settings)
+        with self._translated_errors():
+            self._client.alter_collection_properties(name, properties, timeout=_WORK_SECONDS)
 
     def get(self, keys: Sequence[str], columns: Sequence[str]) -> dict[str, Entity]:
+        """Return those of these rows that exist."""
         with self._translated_errors():
             return {
                 row["key"]: row
-                for own in batched(keys, _KEYS_AT_ONCE if {"body", "vector"} & set(columns) else _PAGE_ROWS)
-                for row in self._client.query(self._name, f"key in {listed(own)}", ["key", *columns], **_READING)
+                for batch in batched(keys, _KEYS_AT_ONCE if {"body", "vector"} & set(columns) else _PAGE_ROWS)
+                for row in self._client.query(self._name, f"key in {listed(batch)}", ["key", *columns], **_READING)
             }
 
     def scan(self, expression: str, columns: Sequence[str], row_bytes: int = 1) -> Iterator[list[Entity]]:
-        """Pages as of one moment. A plain query stops at 16,384 rows."""
+        """Yield pages of rows as of one moment. A plain query stops at 16,384 rows."""
         size = max(1, min(_PAGE_ROWS, REQUEST_BYTES // row_bytes))
         with self._translated_errors():
             pages = self._client.query_iterator(
@@ -91,52 +107,54 @@ class Collection:
                 pages.close()
 
     def count(self, expression: str) -> int:
+        """Return the number of rows that match."""
         with self._translated_errors():
             return int(self._client.query(self._name, expression, ["count(*)"], **_READING)[0]["count(*)"])
 
     def search(self, queries: Vectors, expression: str, limit: int, columns: Sequence[str]) -> list[list[Entity]]:
+        """Return each query's nearest rows among those that match."""
         effort = {"metric_type": "IP", "params": {"ef": max(limit, _LEAST_EFFORT)}}
         with self._translated_errors():
-            found = self._client.search(
+            results = self._client.search(
                 self._name, queries.tolist(), expression, limit, ["key", *columns], effort, **_READING
             )
-            return [[dict(hit["entity"]) for hit in hits] for hits in found]
+            return [[dict(hit["entity"]) for hit in hits] for hits in results]
 
     def upsert(self, rows: Sequence[Entity], dimension: int) -> None:
-        """A row with no passage needs a vector all the same. Equal ones would clog the graph, so it is random."""
+        """Write rows. One with no passage needs a vector too, and gets a random one: equal ones clog the graph."""
         generator = np.random.default_rng()
         with self._translated_errors():
-            for own in batched_by_weight(rows, lambda row: _size(row) + 4 * dimension, REQUEST_BYTES):
-                whole = [row if "vector" in row else row | {"vector": _noise(generator, dimension)} for row in own]
+            for batch in batched_by_weight(rows, lambda row: _size(row) + 4 * dimension, REQUEST_BYTES):
+                whole = [row if "vector" in row else row | {"vector": _noise(generator, dimension)} for row in batch]
                 self._client.upsert(self._name, whole, timeout=_WORK_SECONDS)
 
     def delete(self, keys: Sequence[str]) -> None:
+        """Delete these rows."""
         with self._translated_errors():
-            for own in batched(keys, _PAGE_ROWS):
-                self._client.delete(self._name, filter=f"key in {listed(own)}", timeout=_WORK_SECONDS)
+            for batch in batched(keys, _PAGE_ROWS):
+                self._client.delete(self._name, filter=f"key in {listed(batch)}", timeout=_WORK_SECONDS)
 
     def close(self) -> None:
-        if self._is_open:
+        """Close the connection, unless it is the parent's of a fork."""
+        if self._is_open and self._process == os.getpid():
             self._is_open = False
             self._client.close()
 
-    def _create(self, name: str, model: ModelInfo | None, dimension: int | None) -> None:
-        notes = {"format": FORMAT_VERSION, "model": model and asdict(model), "dimension": dimension}
-        settings = {"schema": schema(dimension or 2), "properties": {_PROPERTY: json.dumps(notes)}}
+    def _create(self, name: str, properties: dict[str, str], dimension: int) -> None:
         with self._translated_errors():
             try:
-                self._client.create_collection(name, **settings, **_READING)
+                self._client.create_collection(name, schema=schema(dimension), properties=properties, **_READING)
             except MilvusException:
-                if not self._described(name):  # else another writer came first
+                if not self._describe(name):  # else another writer came first
                     raise
 
     def _drop_stand_in(self) -> None:
         with self._translated_errors():
-            if self._described(self._stand_in):
+            if self._describe(self._stand_in):
                 self._client.drop_collection(self._stand_in, timeout=_WORK_SECONDS)
 
     def _load(self) -> None:
-        """Whoever opens it first gives it its indexes, so a writer killed before that harms nothing."""
+        """Create any missing index, which a killed writer may have left undone, and load the collection."""
         for column, kind in _INDEXES.items():
             existing = partial(self._client.list_indexes, self._name, field_name=column, timeout=_ANSWER_SECONDS)
             if not existing():
@@ -146,10 +164,12 @@ class Collection:
                 except MilvusException:
                     if not existing():  # else another reader came first
                         raise
-        self._client.load_collection(self._name, timeout=_LOAD_SECONDS)
+        # Loading needs a privilege that readers may lack, and can reset the number of replicas.
+        if self._client.get_load_state(self._name, timeout=_WORK_SECONDS)["state"] != LoadState.Loaded:
+            self._client.load_collection(self._name, timeout=_LOAD_SECONDS)
         self._is_loaded = True
 
-    def _described(self, name: str) -> Layout | None:
+    def _describe(self, name: str) -> Layout | None:
         try:
             description = self._client.describe_collection(name, timeout=_ANSWER_SECONDS)
         except MilvusException as error:
@@ -166,13 +186,16 @@ class Collection:
                 f'the index "{self.address.text}" has format version {version}, newer than this release\'s '
                 f"{FORMAT_VERSION}; upgrade semsearch"
             )
-        model = ModelInfo(**notes["model"]) if notes["model"] else None
-        return Layout(model, model.dimension if model else notes["dimension"], is_made=bool(notes["dimension"]))
+        model = model_from_json(notes["model"])
+        dimension = model.dimension if model else notes["dimension"]
+        return Layout(model, dimension, bool(notes["dimension"]), notes.get("settings", {}), version)
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:
         if not self._is_open:
             raise StorageError(f'the index "{self.address.text}" is closed; open it again')
+        if self._process != os.getpid():
+            raise StorageError('a connection to Milvus does not survive a fork; start processes with "spawn"')
         try:
             yield
         except (MilvusException, grpc.RpcError) as error:
@@ -187,8 +210,18 @@ class Collection:
             ) from None
 
 
+def _properties(model: ModelInfo | None, dimension: int | None, settings: Mapping[str, Any]) -> dict[str, str]:
+    notes = {
+        "format": FORMAT_VERSION,
+        "model": model_to_json(model),
+        "dimension": dimension,
+        "settings": dict(settings),
+    }
+    return {_PROPERTY: json.dumps(notes)}
+
+
 def _size(row: Entity) -> int:
-    """No less than its bytes, but for the vector."""
+    """Return an upper bound on a row's bytes, without its vector."""
     return 300 + 4 * len(row["body"]) + 10 * (len(row["facts"]) + len(row["holders"])) + 50 * len(row["ordinals"])
 
 

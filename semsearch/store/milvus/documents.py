@@ -1,9 +1,10 @@
-"""A document as rows: one for each passage, and for each piece of its body, whichever are more."""
+"""Turns a document into rows, and back: one for each passage, and for each piece of its body, whichever are more."""
 
 import json
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from semsearch.errors import StorageError
 from semsearch.store.milvus.collection import Collection
 from semsearch.store.milvus.filtering import Columns
 from semsearch.store.milvus.schema import KEY_LENGTH, MOST_BYTES, Entity, Holds, Part, entity, key_of
-from semsearch.types import Document, Span, Vectors
+from semsearch.store.protocol import Stored
+from semsearch.types import Document, Occurrence, Span, Vectors
 
 _PIECE_CHARACTERS = MOST_BYTES // 4
 _HEAD_COLUMNS = ("serial", "version", "pieces", "body", "holders")
@@ -20,42 +22,64 @@ _HEAD_COLUMNS = ("serial", "version", "pieces", "body", "holders")
 
 @dataclass(frozen=True)
 class Record:
+    """All that a document's rows hold, but for the vectors."""
+
     id: str
     text: str
-    metadata_json: str
+    metadata_json: str  # with the overrides applied
+    given_json: str  # without them
+    overrides: Mapping[str, Any]
     spans: Sequence[Span]
     is_ready: bool  # its vector came from the user
     serial: int
     version: int
     pieces: int
-    holders: frozenset[int]
+    holders: Mapping[int, tuple[int, ...]]  # the lines in each
 
     def document(self) -> Document:
+        """Return the document as users see it."""
         return Document(self.text, self.id, json.loads(self.metadata_json))
 
+    def stored(self) -> Stored:
+        """Return the document as it was given. Its key is its head's, as a number."""
+        return Stored(int(head_key(self.id), 16), self.text, self.given_json, self.overrides)
+
+    def occurrences(self, paths: Mapping[int, str]) -> list[Occurrence]:
+        """Return its places in the sources with these numbers, by path and line."""
+        places = sorted((paths[holder], lines) for holder, lines in self.holders.items() if holder in paths)
+        return [Occurrence(path, line) for path, lines in places for line in lines or [None]]
+
     def keys(self) -> list[str]:
+        """Return the keys of its rows, the head's first."""
         key = head_key(self.id)
         return [row_key(key, self.version, number) for number in range(max(self.pieces, len(self.spans)))]
 
 
 def head_key(id: str) -> str:
+    """Return the key of a document's first row."""
     return key_of("document", id)
 
 
 def row_key(head: str, version: int, number: int) -> str:
+    """Return the key of a document's row with this number."""
     return f"{head}{version:016x}{number:06x}" if number else head
 
 
 def row_number(key: str) -> int:
+    """Return a row's number in its document."""
     return int(key[-6:], 16) if len(key) > KEY_LENGTH else 0
 
 
 def as_rows(record: Record, vectors: Vectors, columns: Columns) -> list[Entity]:
-    """The head comes first."""
-    content = [record.id, record.metadata_json, record.text, record.spans, record.is_ready]
+    """Return a document's rows, the head first."""
+    spans = [[span.start, span.end, span.readable, span.heading] for span in record.spans]
+    extras: dict[str, Any] = {"lines": [[holder, lines] for holder, lines in record.holders.items() if lines]}
+    if record.overrides:
+        extras |= {"given": record.given_json, "overrides": record.overrides}
+    content = [record.id, record.metadata_json, record.text, spans, record.is_ready, extras]
     body = json.dumps(content, ensure_ascii=False, separators=(",", ":"))
     pieces = list(batched(f"{zlib.crc32(body.encode()):08x}{body}", _PIECE_CHARACTERS))
-    shared = {"version": record.version, "facts": columns.facts, "ordinals": columns.ordinals}
+    shared = {"version": record.version, "facts": columns.digests, "ordinals": columns.ordinals}
     head, remaining = head_key(record.id), iter(vectors)
     rows = [
         entity(row_key(head, record.version, number), Part.TAIL if number else Part.HEAD, **shared)
@@ -73,11 +97,12 @@ def as_rows(record: Record, vectors: Vectors, columns: Columns) -> list[Entity]:
 
 
 def read_records(collection: Collection, keys: Sequence[str]) -> dict[str, Record]:
-    """Those that exist, by their heads' keys, in the order given."""
+    """Return the documents that exist, by their heads' keys, in the order given."""
     return {key: record for key, record, _ in _read(collection, keys, None)}
 
 
 def read_with_vectors(collection: Collection, keys: Sequence[str], dimension: int) -> list[tuple[Record, Vectors]]:
+    """Return the documents that exist, each with its vectors, in the order given."""
     return [(record, vectors) for _, record, vectors in _read(collection, keys, dimension)]
 
 
@@ -87,10 +112,10 @@ def _read(collection: Collection, keys: Sequence[str], dimension: int | None) ->
     rows = heads | collection.get([key for head in heads.values() for key in _body_keys(head)[1:]], ["body", *extra])
     records = {key: _record(collection, head, rows) for key, head in heads.items()}
     wanted = {key: _vector_keys(record) if record and dimension else [] for key, record in records.items()}
-    rows |= collection.get([key for own in wanted.values() for key in own if key not in rows], extra)
+    rows |= collection.get([key for row_keys in wanted.values() for key in row_keys if key not in rows], extra)
     for key in (key for key in keys if key in heads):
-        if (record := records[key]) and all(own in rows for own in wanted[key]):
-            vectors = np.array([rows[own]["vector"] for own in wanted[key]], np.float32)
+        if (record := records[key]) and all(row in rows for row in wanted[key]):
+            vectors = np.array([rows[row]["vector"] for row in wanted[key]], np.float32)
             yield key, record, vectors.reshape(len(wanted[key]), dimension or 0)
         elif collection.get([key], ["version"]).get(key, {}).get("version") == heads[key]["version"]:
             raise _damaged(collection, key)
@@ -104,9 +129,22 @@ def _record(collection: Collection, head: Entity, rows: dict[str, Entity]) -> Re
     whole = "".join(rows[key]["body"] for key in _body_keys(head))
     if whole[:8] != f"{zlib.crc32(whole[8:].encode()):08x}":
         raise _damaged(collection, head["key"])
-    id, metadata_json, text, spans, is_ready = json.loads(whole[8:])
-    stamps = head["serial"], head["version"], head["pieces"], frozenset(head["holders"])
-    return Record(id, text, metadata_json, [Span(*span) for span in spans], is_ready, *stamps)
+    id, metadata_json, text, spans, is_ready, *rest = json.loads(whole[8:])
+    extras = rest[0] if rest else {}  # format 1 has none
+    lines = dict(extras.get("lines", []))
+    return Record(
+        id,
+        text,
+        metadata_json,
+        given_json=extras.get("given", metadata_json),
+        overrides=extras.get("overrides", {}),
+        spans=[Span(start, end, readable, heading) for start, end, readable, heading in spans],
+        is_ready=is_ready,
+        serial=head["serial"],
+        version=head["version"],
+        pieces=head["pieces"],
+        holders={holder: tuple(lines.get(holder, ())) for holder in head["holders"]},
+    )
 
 
 def _body_keys(head: Entity) -> list[str]:

@@ -10,7 +10,7 @@ from pymilvus import CollectionSchema, DataType, FieldSchema
 
 Entity: TypeAlias = dict[str, Any]  # one row
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KEY_LENGTH = 32  # of a head's key, with which its tails' keys begin
 
 # Milvus's limits.

@@ -1,103 +1,132 @@
-"""Changes to a collection, ordered so that a kill between any two requests leaves every document whole."""
+"""Changes a collection, in such an order that a kill between any two requests leaves every document whole."""
 
 import json
 import time
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from collections.abc import Collection as Several
-from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from semsearch._utils.batching import batched
 from semsearch._utils.validation import Row
 from semsearch._utils.vectors import normalize, peak_scaled
 from semsearch.errors import InputError
-from semsearch.store.changes import check_claim, find_changes
+from semsearch.store.changes import Holders, find_changes, stored_row, visible_metadata
 from semsearch.store.milvus import catalog
 from semsearch.store.milvus.catalog import holder_of
 from semsearch.store.milvus.collection import Collection
 from semsearch.store.milvus.documents import Record, as_rows, head_key, read_records, read_with_vectors
 from semsearch.store.milvus.filtering import columns_of
 from semsearch.store.milvus.schema import KEY_LENGTH, MOST_ELEMENTS, Part, listed
-from semsearch.store.protocol import FinishedSource, KnownSource, Passages, Stored, WriteConflict, Written
+from semsearch.store.protocol import FinishedSource, KnownSource, Passages, WriteConflict, Written
 from semsearch.types import Vectors
 
 _AT_ONCE = 4096
 _ABANDONED_NANOSECONDS = 24 * 3600 * 10**9
 
 
-def stored_as(record: Record) -> Stored:
-    return Stored(int(head_key(record.id), 16), record.text, record.metadata_json)
+class DocumentWriter:
+    """Writes documents to a collection that has been made."""
 
-
-class Writer:
     def __init__(self, collection: Collection, dimension: int) -> None:
         self._collection, self._dimension = collection, dimension
 
     def put(self, rows: Sequence[Row], passages: Passages, changing: Several[str]) -> Written:
-        by_id = {row.id: row for row in rows}
-        old = {record.id: record for record in read_records(self._collection, list(map(head_key, by_id))).values()}
-        changes = find_changes(by_id, {id: stored_as(record) for id, record in old.items()}, passages)
-        unfinished = catalog.paths_by_holder({row.source for row in rows if row.source})
-        sources = catalog.read_sources(self._collection) if unfinished or changes.differing else {}
+        """Store a batch, as `Store.put` describes."""
+        keys = {row.id: head_key(row.id) for row in rows}
+        old = {record.id: record for record in read_records(self._collection, list(keys.values())).values()}
+        sources = catalog.read_sources(self._collection) if old or any(row.source for row in rows) else {}
         paths = catalog.paths_by_holder(sources)
-        for row in changes.differing:
-            held = {holder: paths.get(holder) for holder in old[row.id].holders}
-            check_claim(row, held.values(), changing)
-            unfinished |= {holder: path for holder, path in held.items() if path}
 
-        holders = defaultdict(set, {id: set(record.holders) for id, record in old.items()})
-        for row in rows:
-            holders[row.id].add(holder_of(row.source))
-        now, vectors = _next_version(old.values()), passages.by_id()
-        documents = []
-        for serial, (id, text, _, metadata_json, _) in enumerate(changes.new, now):
-            content = id, text, metadata_json, passages.spans[id], passages.model is None
-            documents.append(
-                (Record(*content, serial, now, 0, frozenset(holders[id])), normalize(peak_scaled(vectors[id])))
+        def holders_of(ids: list[str]) -> dict[str, Holders]:
+            return {id: [paths.get(holder) for holder in old[id].holders] for id in ids}
+
+        stored = {id: record.stored() for id, record in old.items()}
+        new, retagged, replaced, refused = find_changes(rows, stored, passages, holders_of, changing)
+        holders = defaultdict(dict, {id: dict(record.holders) for id, record in old.items()})
+        for row in (row for row in rows if row.id not in refused):
+            holders[row.id].setdefault(holder_of(row.source), () if row.line is None else (row.line,))
+
+        version, vectors, documents = _next_version(old.values()), passages.by_id(), []
+        for serial, row in enumerate(new, version):
+            record = Record(
+                row.id,
+                row.text,
+                **_metadata_of(row),
+                spans=passages.spans[row.id],
+                is_ready=passages.model is None,
+                serial=serial,
+                version=version,
+                pieces=0,
+                holders=holders[row.id],
             )
-        new, retagged = {row.id for row in changes.new}, {row.id for row in changes.retagged}
-        kept = [id for id in old if id not in new and (id in retagged or holders[id] != old[id].holders)]
-        for record, own in read_with_vectors(self._collection, list(map(head_key, kept)), self._dimension):
-            if record.text == by_id[record.id].text:
-                metadata_json, held_by = by_id[record.id].metadata_json, frozenset(holders[record.id])
-                documents.append((replace(record, version=now, metadata_json=metadata_json, holders=held_by), own))
+            documents.append((record, normalize(peak_scaled(vectors[row.id]))))
+        new_ids, changes = {row.id for row in new}, {row.id: _metadata_of(row) for row in retagged}
+        kept = [id for id in old if id not in new_ids and (id in changes or holders[id] != old[id].holders)]
+        for record, kept_vectors in read_with_vectors(self._collection, [keys[id] for id in kept], self._dimension):
+            if record.text == old[record.id].text:
+                changed = replace(record, version=version, holders=holders[record.id], **changes.get(record.id, {}))
+                documents.append((changed, kept_vectors))
         if len(documents) < len(new) + len(kept):
             raise WriteConflict
 
-        self._write(documents, old, _unfinished(unfinished.values(), sources))
-        added = len(new - old.keys())
-        return Written({id: int(head_key(id), 16) for id in by_id}, added, len(new) - added + len(retagged))
+        outdated = {path for held_by in holders_of(replaced).values() for path in held_by if path}
+        self._write(documents, old, _unfinished(outdated | {row.source for row in rows if row.source}, sources))
+        added = len(new_ids - old.keys())
+        numbers = {id: int(key, 16) for id, key in keys.items() if id not in refused}
+        return Written(numbers, added, len(new) - added + len(retagged), refused)
+
+    def override(self, keys: Sequence[str], changes: Mapping[str, Any]) -> int:
+        """Add these changes to the overrides of these documents, and count those that exist."""
+        return sum(
+            self._rewrite(batch, lambda record: _metadata_of(stored_row(record.id, record.stored(), changes)))
+            for batch in batched(keys, _AT_ONCE)
+        )
 
     def finish_sources(self, finished: Sequence[FinishedSource]) -> int:
-        kept = {holder_of(source.path): set(source.keys) for source in finished}
-        released: dict[str, set[int]] = defaultdict(set)
-        counts = Counter[int]()
-        for own in batched(list(kept), _AT_ONCE):
-            chosen = set(own)
-            for page in self._collection.scan(f"array_contains_any(holders, {listed(own)})", ["holders"]):
+        """Let each source hold just its documents, at their lines, and count those that nothing holds any more."""
+        lines = {holder_of(source.path): source.lines_by_key() for source in finished}
+        counts, doubtful = Counter[int](), set()
+        for batch in batched(list(lines), _AT_ONCE):
+            chosen = set(batch)
+            for page in self._collection.scan(f"array_contains_any(holders, {listed(batch)})", ["holders"]):
                 for key, holder in ((row["key"], holder) for row in page for holder in chosen & set(row["holders"])):
-                    if int(key, 16) in kept[holder]:
-                        counts[holder] += 1
-                    else:
-                        released[key].add(holder)
-        removed = sum(self._release({key: released[key] for key in own}) for own in batched(list(released), _AT_ONCE))
-        rows = []
-        for path, options, signature, keys in (source for source in finished if source.options):
-            count = counts[holder_of(path)]  # too few if another writer deleted some meanwhile
-            rows.append(
-                catalog.source_row(path, KnownSource(options, signature if count == len(keys) else None, count))
-            )
-        self._collection.upsert(rows, self._dimension)
+                    wanted = lines[holder].get(int(key, 16))
+                    counts[holder] += wanted is not None
+                    if wanted != ():  # it is released, or its lines may have moved
+                        doubtful.add(key)
+
+        def holders_after(record: Record) -> dict[int, tuple[int, ...]]:
+            key = record.stored().key
+            after = {
+                holder: lines[holder].get(key) if holder in lines else old for holder, old in record.holders.items()
+            }
+            return {holder: new for holder, new in after.items() if new is not None}
+
+        removed = 0
+        for keys in batched(list(doubtful), _AT_ONCE):
+            records = read_records(self._collection, keys)
+            changed = [key for key, record in records.items() if holders_after(record) not in ({}, record.holders)]
+            self._rewrite(changed, lambda record: {"holders": holders_after(record)})
+            removed += self._drop([record for record in records.values() if not holders_after(record)])
+        sources = {}
+        for source in (source for source in finished if source.options):
+            count = counts[holder_of(source.path)]  # too few if another writer deleted some meanwhile
+            is_whole = count == len(lines[holder_of(source.path)])
+            sources[source.path] = KnownSource(source.options, source.signature if is_whole else None, count)
+        self._save_sources(sources)
         self._collection.delete([catalog.source_key(source.path) for source in finished if not source.options])
         return removed
 
     def delete(self, keys: Sequence[str]) -> int:
+        """Delete these documents, and count those that existed."""
         count, sources = 0, catalog.read_sources(self._collection) if keys else {}
         paths = catalog.paths_by_holder(sources)
-        for own in batched(keys, _AT_ONCE):
-            records = list(read_records(self._collection, own).values())
+        for batch in batched(keys, _AT_ONCE):
+            records = list(read_records(self._collection, batch).values())
             changed = {paths[holder] for record in records for holder in record.holders if holder in paths}
-            self._mark(_unfinished(changed, sources))
+            self._save_sources(_unfinished(changed, sources))
             count += self._drop(records)
         return count
 
@@ -111,21 +140,19 @@ class Writer:
             count += len(strays)
         return count
 
-    def _release(self, released: Mapping[str, set[int]]) -> int:
-        orphans, documents, old = [], [], {}
-        for record, vectors in read_with_vectors(self._collection, list(released), self._dimension):
-            if holders := record.holders - released[head_key(record.id)]:
-                documents.append((replace(record, version=_next_version([record]), holders=holders), vectors))
-                old[record.id] = record
-            else:
-                orphans.append(record)
-        self._write(documents, old, {})
-        return self._drop(orphans)
+    def _rewrite(self, keys: Sequence[str], changes_for: Callable[[Record], dict[str, Any]]) -> int:
+        """Write these documents again with the same passages and some other fields, and count those that exist."""
+        stored = read_with_vectors(self._collection, keys, self._dimension)
+        documents = [
+            (replace(old, version=_next_version([old]), **changes_for(old)), vectors) for old, vectors in stored
+        ]
+        self._write(documents, {old.id: old for old, _ in stored}, {})
+        return len(documents)
 
     def _write(
         self, documents: Sequence[tuple[Record, Vectors]], old: Mapping[str, Record], sources: Mapping[str, KnownSource]
     ) -> None:
-        """Whatever can be refused is refused before the first request."""
+        """Write the tails, then the heads, and delete the old tails. Any refusal comes before the first request."""
         heads, tails, fields = [], [], set()
         for record, vectors in documents:
             if len(record.holders) > MOST_ELEMENTS:
@@ -135,26 +162,35 @@ class Writer:
             heads.append(head)
             tails += rest
             fields |= columns.fields
-        self._mark(sources)
+        self._save_sources(sources)
         self._collection.upsert([*catalog.field_rows(fields), *tails], self._dimension)
         self._collection.upsert(heads, self._dimension)
         self._collection.delete([key for new, _ in documents if new.id in old for key in old[new.id].keys()[1:]])
 
-    def _mark(self, sources: Mapping[str, KnownSource]) -> None:
+    def _save_sources(self, sources: Mapping[str, KnownSource]) -> None:
         self._collection.upsert([catalog.source_row(*source) for source in sources.items()], self._dimension)
 
     def _drop(self, records: Sequence[Record]) -> int:
         keys = [record.keys() for record in records]
-        self._collection.delete([own[0] for own in keys])
-        self._collection.delete([key for own in keys for key in own[1:]])
+        self._collection.delete([rows[0] for rows in keys])
+        self._collection.delete([key for rows in keys for key in rows[1:]])
         return len(records)
 
 
+def _metadata_of(row: Row) -> dict[str, Any]:
+    """Return the fields of a record that hold a row's metadata."""
+    return {
+        "metadata_json": visible_metadata(row)[1],
+        "given_json": row.metadata_json,
+        "overrides": row.overrides or {},
+    }
+
+
 def _unfinished(paths: Iterable[str], known: Mapping[str, KnownSource]) -> dict[str, KnownSource]:
-    """Without its signature, a file is read again at the next sync."""
+    """Return these sources without their signatures, so that the next sync reads them again."""
     return {path: known.get(path, KnownSource(None, None, 1))._replace(signature=None) for path in paths}
 
 
 def _next_version(replaced: Iterable[Record]) -> int:
-    """The time, unless a coarse or wrong clock would give a document the version that it already has."""
+    """Return the time, unless a coarse or wrong clock would give a document the version that it already has."""
     return max([time.time_ns(), *(record.version + 1 for record in replaced)])

@@ -1,209 +1,208 @@
-"""Connections and transactions. Readers never wait; writers and checkpoints take turns across processes."""
+"""Transactions on an index's database. Readers never wait; writers and checkpoints take turns across processes."""
 
-import errno
 import os
+import shutil
 import sqlite3
+import tempfile
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Engine, NullPool, QueuePool, create_engine
+from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from semsearch.errors import NotFoundError, StorageError
 from semsearch.store.local.sqlite import schema
 from semsearch.store.local.sqlite.codec import Damaged
+from semsearch.store.local.sqlite.connections import BUSY_MILLISECONDS, LOG_BYTES, Engines, empty_log
+from semsearch.store.local.sqlite.connections import translated_errors as translated_errors
 from semsearch.store.local.sqlite.folder import DATABASE, create, locked
+from semsearch.store.local.sqlite.forks import fork_gate
 
-_BUSY_MILLISECONDS = 60_000
-_LOG_BYTES = 64 << 20
-_WRITER_SETTINGS = (
-    "synchronous = FULL",
-    "fullfsync = ON",  # macOS does not flush the drive otherwise
-    "secure_delete = FAST",
-    "cache_size = -65536",
-    f"journal_size_limit = {_LOG_BYTES}",
-)
-_open_databases: "weakref.WeakSet[Database]" = weakref.WeakSet()
+Item = TypeVar("Item")
 
 
 class Database:
-    def __init__(self, folder: Path) -> None:
+    """The database file that lay in a folder when it was opened. It never follows another that takes its place."""
+
+    def __init__(self, folder: Path, scratch: Path | None = None) -> None:
+        """With `scratch`, reads go to the copy in that temporary folder, which is removed on closing."""
         self.folder = folder
-        self._file = folder / DATABASE
-        self._log = folder / f"{DATABASE}-wal"
-        self._inode = self._file.stat().st_ino
-        self._log_limit = _LOG_BYTES
-        self.writable = os.access(folder, os.W_OK) and os.access(self._file, os.W_OK)
-        # Read-only connections never checkpoint, not even as they close.
-        self._readers = _engine(self._file, "mode=ro", pooled=self.writable)
-        self._writer = _engine(self._file, "mode=rw", pooled=True, settings=_WRITER_SETTINGS)
-        self._at_rest = _engine(self._file, "immutable=1", pooled=False)
-        self.close = weakref.finalize(self, _disconnect, folder, self._readers, self._writer, self.writable)
-        _open_databases.add(self)
+        self._file, self._scratch = (scratch or folder) / DATABASE, scratch
+        self._identity = self._current_identity()
+        self._log_limit = LOG_BYTES
+        self.writable = not scratch and os.access(folder, os.W_OK) and os.access(self._file, os.W_OK)
+        self._engines = Engines(self._file, writable=self.writable)
+        self._streams: weakref.WeakSet[Generator[Any, None, None]] = weakref.WeakSet()
+        self.close = weakref.finalize(self, _close, self._engines, scratch, os.getpid())
+        with fork_gate:
+            fork_gate.owners.add(self)
 
     @classmethod
     def open(cls, folder: Path, *, may_create: bool) -> "Database":
+        """Open the database in a folder, in whatever format it has."""
         with translated_errors(folder):
             if not (folder / DATABASE).is_file():
                 if not may_create:
                     raise NotFoundError(f'no index at "{folder}"; make one with `semsearch index`, or create=True')
-                create(folder)
-            database = cls(folder.resolve())
-        try:
-            database._check_format()
-        except StorageError:
-            database.close()
-            raise
-        return database
+                with fork_gate:
+                    create(folder)
+            return cls(folder.resolve())
 
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
-        """One consistent view of the last commit."""
-        self._check_open()
-        with translated_errors(self.folder):
-            # A read-only folder has no room for SQLite's locks, which are needed only while someone writes.
-            unlocked = None if self.writable else self._state_at_rest()
-            with (self._at_rest if unlocked else self._readers).connect() as connection:
-                connection.connection.cursor().execute("BEGIN")  # the pool rolls it back
-                yield connection
-            if unlocked and unlocked != self._modification():
-                raise StorageError(f'the index "{self.folder}" was changed while it was read; try again')
-
-    @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """A transaction that is on disk, whole, when the block ends."""
-        with self._turn() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
-            connection.commit()
-            # Readers that always overlap keep SQLite from starting its log afresh.
-            if self._log.stat().st_size > self._log_limit:
-                with suppress(DBAPIError):  # the commit stands whatever becomes of this
-                    _empty_log(connection, milliseconds=500)
-                self._log_limit = self._log.stat().st_size + _LOG_BYTES
-
-    def vacuum(self) -> None:
-        """Rewrite the database and empty its log, which leaves no trace of deleted rows."""
-        with self._turn() as connection:
-            connection.exec_driver_sql("VACUUM")
-            if not _empty_log(connection, _BUSY_MILLISECONDS):
-                raise StorageError(
-                    f'a long read keeps deleted text in the index "{self.folder}"; compact again when it ends'
-                )
-
-    def require_writable(self) -> None:
-        self._check_open()
-        if not self.writable:
-            raise StorageError(f'the index "{self.folder}" is read-only; copy it, or change its permissions')
-        if not self._file.exists() or self._file.stat().st_ino != self._inode:
-            raise StorageError(f'the index "{self.folder}" was moved or removed while open; open it again')
-
-    def disconnect(self) -> None:
-        """Drop the idle connections. The next transaction makes a new one."""
-        _disconnect(self.folder, self._readers, self._writer, self.writable)
-
-    @contextmanager
-    def _turn(self) -> Iterator[Connection]:
-        self.require_writable()
-        with translated_errors(self.folder), locked(self.folder, "write"), self._writer.connect() as connection:
-            yield connection
-
-    def _check_open(self) -> None:
-        if not self.close.alive:
-            raise StorageError(f'the index "{self.folder}" is closed; open it again')
-
-    def _check_format(self) -> None:
-        with self.read() as connection:
-            if connection.exec_driver_sql("PRAGMA application_id").scalar() != schema.APPLICATION_ID:
-                raise Damaged(f"{DATABASE} is not a semsearch database")
-            version = connection.exec_driver_sql("PRAGMA user_version").scalar_one()
+    def format_version(self, connection: Connection) -> int:
+        """Return the database's format version, or raise if this release cannot read it."""
+        version: int = connection.exec_driver_sql("PRAGMA user_version").scalar_one()
+        if connection.exec_driver_sql("PRAGMA application_id").scalar() != schema.APPLICATION_ID or version < 1:
+            raise Damaged(f"{DATABASE} is not a semsearch database")
         if version > schema.FORMAT_VERSION:
             raise StorageError(
                 f'the index "{self.folder}" has format version {version}, newer than this release\'s '
                 f"{schema.FORMAT_VERSION}; upgrade semsearch"
             )
+        return version
 
-    def _state_at_rest(self) -> tuple[int, int] | None:
-        modification = self._modification()
-        with suppress(FileNotFoundError):
-            if self._log.stat().st_size:
-                return None
-        return modification
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """Yield one consistent view of the last commit."""
+        with fork_gate, self._read() as connection:
+            yield connection
 
-    def _modification(self) -> tuple[int, int]:
-        status = self._file.stat()
-        return status.st_mtime_ns, status.st_size
+    def stream(self, produce: Callable[[Connection], Iterable[Item]]) -> Iterator[Item]:
+        """Yield the items of one read. Between them the caller's code runs, which a fork must not wait for."""
+
+        def generate() -> Generator[tuple[Item], None, None]:
+            with self._read() as connection:
+                for item in produce(connection):
+                    yield (item,)
+
+        items, process = generate(), os.getpid()
+        try:
+            with fork_gate:
+                self._streams.add(items)
+            while True:
+                if os.getpid() != process:
+                    raise StorageError(f'a read of the index "{self.folder}" cannot go on after a fork; start it again')
+                with fork_gate:
+                    item = next(items, None)
+                if item is None:
+                    return
+                yield item[0]
+        finally:
+            with fork_gate:
+                items.close()
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """Yield a transaction that is on disk, whole, when the block ends."""
+        with self._writer() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            self.format_version(connection)  # a later release may have migrated it meanwhile
+            yield connection
+            connection.commit()
+            # Readers that always overlap keep SQLite from starting its log afresh.
+            if _log_size(self._file) > self._log_limit:
+                with suppress(DBAPIError):  # the commit stands whatever becomes of this
+                    empty_log(connection, milliseconds=500)
+                self._log_limit = _log_size(self._file) + LOG_BYTES
+
+    def vacuum(self) -> None:
+        """Rewrite the database and empty its log, which leaves no trace of deleted rows."""
+        with self._writer() as connection:
+            connection.exec_driver_sql("VACUUM")
+            if not empty_log(connection, BUSY_MILLISECONDS):
+                raise StorageError(
+                    f'a long read keeps deleted text in the index "{self.folder}"; compact again when it ends'
+                )
+
+    def private_copy(self, change: Callable[["Database"], None]) -> "Database":
+        """Return a read-only stand-in for this database: a temporary copy to which `change` has been applied."""
+        with translated_errors(Path(tempfile.gettempdir())):
+            scratch = Path(tempfile.mkdtemp(prefix="semsearch-"))
+        stand_in = Database(self.folder, scratch)
+        try:
+            with self.read() as connection, closing(sqlite3.connect(scratch / DATABASE)) as target:
+                driver: Any = connection.connection.dbapi_connection
+                driver.backup(target)
+            with closing(Database(scratch)) as copy:
+                change(copy)
+        except BaseException:
+            stand_in.close()
+            raise
+        return stand_in
+
+    def is_replaced(self) -> bool:
+        """Return whether the folder now holds another database, or none."""
+        try:
+            return self._current_identity() != self._identity
+        except (FileNotFoundError, NotADirectoryError):
+            return True
+
+    def require_writable(self) -> None:
+        """Raise unless a write can begin."""
+        self._require_current()
+        if not self.writable:
+            raise StorageError(f'the index "{self.folder}" is read-only; copy it, or change its permissions')
+
+    def disconnect(self) -> None:
+        """Close the idle connections. The next transaction makes a new one."""
+        self._engines.disconnect(checkpoint=False)
+
+    def after_fork_in_child(self) -> None:
+        """End the reads of the parent's suspended iterators, whose connections are only for reading."""
+        for items in list(self._streams):
+            with suppress(ValueError):  # it is the one that forked
+                items.close()
+        self._engines.readers.dispose()
+
+    @contextmanager
+    def _read(self) -> Iterator[Connection]:
+        with translated_errors(self.folder):
+            self._require_current()
+            # A read-only folder has no room for SQLite's locks, which are needed only while someone writes.
+            before = None if self.writable else _modification(self._file)
+            is_idle = before is not None and not _log_size(self._file)
+            with (self._engines.immutable if is_idle else self._engines.readers).connect() as connection:
+                connection.connection.cursor().execute("BEGIN")  # the pool rolls it back
+                yield connection
+            if is_idle and before != _modification(self._file):
+                raise StorageError(f'the index "{self.folder}" was changed while it was read; try again')
+
+    @contextmanager
+    def _writer(self) -> Iterator[Connection]:
+        with translated_errors(self.folder):
+            self.require_writable()
+            with locked(self.folder, "write"), fork_gate, self._engines.writer.connect() as connection:
+                self._require_current()
+                yield connection
+
+    def _require_current(self) -> None:
+        if not self.close.alive:
+            raise StorageError(f'the index "{self.folder}" is closed; open it again')
+        if self.is_replaced():
+            raise StorageError(f'the index "{self.folder}" was moved, removed or replaced while open; open it again')
+
+    def _current_identity(self) -> tuple[int, ...]:
+        """Return what tells this database from another at its path. A private copy is outdated by any write."""
+        file = self.folder / DATABASE if self._scratch else self._file
+        status = file.stat()
+        return status.st_dev, status.st_ino, *((*_modification(file), _log_size(file)) if self._scratch else ())
 
 
-@contextmanager
-def translated_errors(folder: Path) -> Iterator[None]:
+def _modification(file: Path) -> tuple[int, int]:
+    status = file.stat()
+    return status.st_mtime_ns, status.st_size
+
+
+def _log_size(file: Path) -> int:
     try:
-        yield
-    except (DBAPIError, sqlite3.Error, OSError, Damaged) as error:
-        cause = error.orig if isinstance(error, DBAPIError) else error
-        raise StorageError(f'the index "{folder}" {_explain(cause)}') from error
+        return file.with_name(f"{file.name}-wal").stat().st_size
+    except FileNotFoundError:
+        return 0
 
 
-def _explain(error: BaseException | None) -> str:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    number = getattr(error, "errno", None)
-    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR) or number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return f"hit a full or failing disk ({error}); what was committed is safe, so free some space and retry"
-    if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL):
-        return f"is held by another program ({error}); close that program and retry"
-    if number or code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM):
-        return f"cannot be used ({error}); check the path and its permissions"
-    return f"is damaged ({error}); restore a copy, or remove it and index the sources again"
-
-
-def _engine(file: Path, mode: str, *, pooled: bool, settings: tuple[str, ...] = ()) -> Engine:
-    connect = partial(_connect, f"{file.as_uri()}?{mode}", settings)
-    if pooled:
-        return create_engine("sqlite://", creator=connect, poolclass=QueuePool, pool_size=8, max_overflow=-1)
-    return create_engine("sqlite://", creator=connect, poolclass=NullPool)
-
-
-def _connect(address: str, settings: tuple[str, ...]) -> sqlite3.Connection:
-    # With no isolation level, the driver leaves BEGIN to us; on its own it would run SELECTs outside one.
-    connection = sqlite3.connect(
-        address, uri=True, timeout=_BUSY_MILLISECONDS / 1000, isolation_level=None, check_same_thread=False
-    )
-    for setting in settings:
-        connection.execute(f"PRAGMA {setting}")
-    return connection
-
-
-def _empty_log(connection: Connection, milliseconds: int) -> bool:
-    connection.exec_driver_sql(f"PRAGMA busy_timeout = {milliseconds}")
-    try:
-        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-    finally:
-        connection.exec_driver_sql(f"PRAGMA busy_timeout = {_BUSY_MILLISECONDS}")
-
-
-def _disconnect(folder: Path, readers: Engine, writer: Engine, writable: bool) -> None:
-    """The last writable connection to close folds the log into the database and removes it."""
-    readers.dispose()
-    # A busy lock means another open connection, so ours is not the last and will not checkpoint.
-    with suppress(OSError, DBAPIError):
-        if writable and (folder / DATABASE).exists():
-            with locked(folder, "write", wait=False) as ours:
-                if ours:
-                    with writer.connect() as connection:
-                        connection.exec_driver_sql("PRAGMA user_version")
-                    writer.dispose()
-    writer.dispose()
-
-
-def _before_fork() -> None:
-    """A child would inherit SQLite's belief that it holds the parent's locks, but not the locks."""
-    for database in list(_open_databases):
-        if database.close.alive:
-            database.disconnect()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork)
+def _close(engines: Engines, scratch: Path | None, process: int) -> None:
+    engines.disconnect(checkpoint=True)
+    if scratch and process == os.getpid():
+        shutil.rmtree(scratch, ignore_errors=True)

@@ -1,18 +1,18 @@
-"""An index's folder: creating it, and the locks that order its writers."""
+"""Creates an index's folder, and takes the locks that order its writers."""
 
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import URL, NullPool, create_engine, insert
+from sqlalchemy import URL, NullPool, create_engine
 
 from semsearch._utils.files import flush_to_disk
 from semsearch.errors import StorageError
 from semsearch.store.local.sqlite import schema
-from semsearch.store.local.sqlite.state import write_state
+from semsearch.store.local.sqlite.state import create_state
 
 DATABASE = "index.sqlite"
+_LOCKS = ("write.lock", "build.lock", "keywords.lock", "reindex.lock")
 _IGNORE_FILE = ".gitignore"
 _PAGE_BYTES = 8192  # wastes little room on vectors of 384, 768 or 1,536 dimensions
 _POLL_SECONDS = 0.002
@@ -20,7 +20,7 @@ _POLL_SECONDS = 0.002
 
 @contextmanager
 def locked(folder: Path, name: str, *, wait: bool = True) -> Iterator[bool]:
-    """Hold a lock across threads and processes, and say whether it was had. A process's death frees it."""
+    """Hold a lock across threads and processes, and yield whether it was acquired. A process's death frees it."""
     from filelock import FileLock, Timeout
 
     lock = FileLock(folder / f"{name}.lock")
@@ -41,7 +41,7 @@ def create(folder: Path) -> None:
     names = [entry.name for entry in folder.iterdir()]
     if DATABASE in names:
         return
-    if others := [name for name in names if not _is_ours(folder / name)]:
+    if others := [name for name in names if not _is_index_file(folder / name)]:
         raise StorageError(f'"{folder}" is not an index and holds other files ({others[0]}); name a new folder')
     with locked(folder, "write"):
         if (folder / DATABASE).exists():
@@ -56,10 +56,10 @@ def create(folder: Path) -> None:
         flush_to_disk(folder.parent)
 
 
-def _is_ours(path: Path) -> bool:
+def _is_index_file(path: Path) -> bool:
     if path.name == _IGNORE_FILE:
         return path.read_bytes().strip() in (b"", b"*")
-    return path.name.startswith("draft.sqlite") or path.name in ("write.lock", "build.lock", "reindex.lock")
+    return path.name.startswith("draft.sqlite") or path.name in _LOCKS
 
 
 def _write_empty_database(file: Path) -> None:
@@ -70,7 +70,6 @@ def _write_empty_database(file: Path) -> None:
         connection.exec_driver_sql(f"PRAGMA application_id = {schema.APPLICATION_ID}")
         connection.exec_driver_sql(f"PRAGMA user_version = {schema.FORMAT_VERSION}")
         schema.tables.create_all(connection, checkfirst=False)
-        connection.execute(insert(schema.state).values(epoch=""))
-        write_state(connection, epoch=uuid.uuid4().hex)
+        create_state(connection)
         connection.commit()
         connection.exec_driver_sql("PRAGMA journal_mode = WAL")

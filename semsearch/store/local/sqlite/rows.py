@@ -1,16 +1,18 @@
-"""Reads of documents and vectors, inside a caller's transaction."""
+"""Reads passages and their vectors, inside a caller's transaction."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Executable, FromClause, Table, bindparam, select
 
 from semsearch._utils.batching import batched
-from semsearch._utils.vectors import normalize
-from semsearch.store.local.sqlite.codec import Damaged, digest, unpack, verified, verify
-from semsearch.store.local.sqlite.schema import PASSAGE_BITS, documents, passages
+from semsearch.store.local.sqlite.codec import Damaged, digest, unpack, verify_passage
+from semsearch.store.local.sqlite.documents import DOCUMENT_COLUMNS as DOCUMENT_COLUMNS
+from semsearch.store.local.sqlite.documents import documents_at
+from semsearch.store.local.sqlite.schema import PASSAGE_BITS, passages
 from semsearch.store.local.sqlite.sql import (
     VARIABLES,
     Keys,
@@ -22,141 +24,165 @@ from semsearch.store.local.sqlite.sql import (
     listed_keys,
     listing,
 )
-from semsearch.store.protocol import Stored
+from semsearch.store.local.sqlite.state import read_state
+from semsearch.text.analyzer import passage_terms
 from semsearch.text.sections import hit_in
 from semsearch.types import Document, Hit, Span, Vectors
 
 BLOCK_ROWS = 4096
 
-DOCUMENT_COLUMNS = documents.c.id, documents.c.checksum, documents.c.metadata, documents.c.text
-_HAS_VECTOR = passages.c.vector.is_not(None)
-_VECTORS = select(passages.c.key, passages.c.vector).where(_HAS_VECTOR)
+
+class Block(NamedTuple):
+    """Passages with their unit vectors."""
+
+    keys: Keys
+    vectors: Vectors
+
+
+class StoredPassage(NamedTuple):
+    """A verified passage."""
+
+    span: Span
+    vector: bytes | None  # packed
+    digest: bytes | None
+
+    @property
+    def is_pending(self) -> bool:
+        """Return whether its vector is still to come."""
+        return self.vector is None and self.digest is not None
+
+    @property
+    def is_ready(self) -> bool:
+        """Return whether the user brought its vector."""
+        return self.vector is not None and self.digest is None
 
 
 def passages_of(table: FromClause, document_key: ColumnElement[Any]) -> ColumnElement[bool]:
+    """Return the condition that a passage belongs to this document."""
     first = document_key * (1 << PASSAGE_BITS)
     return table.c.key.between(first, first + ((1 << PASSAGE_BITS) - 1))
 
 
-_VECTORS_AT = _VECTORS.where(passages.c.key.in_(listed_keys))
-_VECTORS_FROM, _TERMS_FROM = (
+def _select_passages(table: Table) -> Query:
+    columns = table.c
+    return select(*(columns[name] for name in ("key", "start", "stop", "digest", "heading", "checksum", "vector")))
+
+
+_LISTED = passages.c.key.in_(listed_keys)
+_OF_LISTED_DOCUMENTS = listed.join(passages, passages_of(passages, listed.c.value))
+_HAS_VECTOR = passages.c.vector.is_not(None)
+_VECTORS = select(passages.c.key, passages.c.vector)
+_VECTORS_AT = _VECTORS.where(_HAS_VECTOR, _LISTED)
+_VECTORS_OF = _VECTORS.where(_HAS_VECTOR).select_from(_OF_LISTED_DOCUMENTS)
+_PASSAGES_AT = _select_passages(passages).where(_LISTED)
+_PASSAGES_OF = _select_passages(passages).select_from(_OF_LISTED_DOCUMENTS)
+_VECTORS_FROM, _PASSAGES_FROM = (
     statement.where(passages.c.key >= bindparam("first")).order_by(passages.c.key).limit(BLOCK_ROWS)
-    for statement in (_VECTORS, select(passages.c.key, passages.c.terms))
+    for statement in (_VECTORS, _select_passages(passages))
 )
-_PASSAGE_KEYS = joined(passages.c.key).where(passages.c.key.in_(listed_keys))
+_PASSAGE_KEYS = joined(passages.c.key).where(_LISTED)
 _VECTOR_KEYS = joined(passages.c.key).where(_HAS_VECTOR)
-_VECTORS_OF = _VECTORS.select_from(listed.join(passages, passages_of(passages, listed.c.value)))
-_HITS = (
-    select(passages.c.key, passages.c.start, passages.c.stop, passages.c.heading, *DOCUMENT_COLUMNS)
-    .join(documents, documents.c.key == passages.c.key.bitwise_rshift(PASSAGE_BITS))
-    .where(passages.c.key.in_(listed_keys))
-)
-_BY_IDS = documents.c.id.in_(bindparam("ids", expanding=True))
-_STORED = select(documents.c.id, documents.c.key, documents.c.text, documents.c.metadata).where(_BY_IDS)
-_ALL_KEYS = joined(documents.c.key)
-_KEYS = select(documents.c.key).where(_BY_IDS)
-_DOCUMENTS = select(documents.c.key, *DOCUMENT_COLUMNS).order_by(documents.c.key)
-_DOCUMENTS_AT = _DOCUMENTS.where(documents.c.key.in_(listed_keys))
 
 
-class Block(NamedTuple):
-    keys: Keys  # of passages
-    vectors: Vectors
+def passages_at(connection: Connection, keys: Keys | Iterable[int]) -> dict[int, StoredPassage]:
+    """Return those of these passages that still exist, in key order."""
+    return _verified(fetch(connection, _PASSAGES_AT, listing(keys)))
+
+
+def document_passages(connection: Connection, document_keys: Iterable[int]) -> dict[int, list[StoredPassage]]:
+    """Return the passages of each of these documents, in order."""
+    grouped: dict[int, list[StoredPassage]] = {key: [] for key in document_keys}
+    for key, passage in sorted(_verified(fetch(connection, _PASSAGES_OF, listing(grouped))).items()):
+        if key >> PASSAGE_BITS not in grouped or key % (1 << PASSAGE_BITS) != len(grouped[key >> PASSAGE_BITS]):
+            raise Damaged("a passage is missing")
+        grouped[key >> PASSAGE_BITS].append(passage)
+    return grouped
+
+
+def passage_texts(connection: Connection, document_key: int) -> Iterator[tuple[int, Document, list[Span]]]:
+    """Yield the key, document and passages of each later document that has any, in key order."""
+
+    def with_documents() -> Iterator[tuple[int, Document, Span]]:
+        for rows in _blocks_after(connection, _PASSAGES_FROM, document_key):
+            documents = documents_at(connection, {row[0] >> PASSAGE_BITS for row in rows})
+            for key, passage in _verified(rows).items():
+                yield key >> PASSAGE_BITS, documents[key >> PASSAGE_BITS], passage.span
+
+    for key, group in groupby(with_documents(), key=lambda row: row[0]):
+        (_, document, first), *others = group
+        yield key, document, [first, *(span for *_, span in others)]
 
 
 def vectors_at(connection: Connection, keys: Keys, dimension: int) -> Block:
-    """Those of these passages that still exist, in key order."""
+    """Return the vectors of those of these passages that still exist and have one, in key order."""
     return _block(fetch(connection, _VECTORS_AT, listing(keys)), dimension)
 
 
 def vectors_after(connection: Connection, document_key: int, dimension: int) -> Iterator[Block]:
-    return (_block(rows, dimension) for rows in _blocks_after(connection, _VECTORS_FROM, document_key))
-
-
-def terms_after(connection: Connection, document_key: int) -> Iterator[list[tuple[int, bytes]]]:
-    for rows in _blocks_after(connection, _TERMS_FROM, document_key):
-        if not all(isinstance(terms, bytes) and len(terms) % 8 == 0 for _, terms in rows):
-            raise Damaged("a passage's terms have the wrong size")
-        yield rows
-
-
-def existing(connection: Connection, passage_keys: Keys) -> Keys:
-    return fetch_keys(connection, _PASSAGE_KEYS, listing(passage_keys))
-
-
-def vector_keys(connection: Connection) -> Keys:
-    return fetch_keys(connection, _VECTOR_KEYS)
+    """Yield the vectors of all later documents, in key order."""
+    for rows in _blocks_after(connection, _VECTORS_FROM, document_key):
+        if encoded := [row for row in rows if row[1] is not None]:
+            yield _block(encoded, dimension)
 
 
 def vectors_of(connection: Connection, document_keys: Keys, dimension: int) -> Iterator[Block]:
+    """Yield the vectors of these documents."""
     with connection.execute(_VECTORS_OF, listing(document_keys)) as result:
         for rows in result.partitions(BLOCK_ROWS):
             yield _block(rows, dimension)
 
 
-def all_keys(connection: Connection) -> Keys:
-    return fetch_keys(connection, _ALL_KEYS)
+def existing(connection: Connection, passage_keys: Keys) -> Keys:
+    """Return those of these passages that still exist."""
+    return fetch_keys(connection, _PASSAGE_KEYS, listing(passage_keys))
 
 
-def document_vectors(
-    connection: Connection, keys: Keys, dimension: int
-) -> Iterator[tuple[list[str], list[str], Vectors]]:
-    for start in range(0, len(keys), BLOCK_ROWS):
-        block = _block(fetch(connection, _VECTORS_OF, listing(keys[start : start + BLOCK_ROWS])), dimension)
-        owners, firsts = np.unique(block.keys >> PASSAGE_BITS, return_index=True)
-        means = block.vectors if len(owners) == len(block.keys) else normalize(np.add.reduceat(block.vectors, firsts))
-        stored = fetch(connection, _DOCUMENTS_AT, listing(owners))
-        for _, *columns in stored:
-            verify(*columns)
-        yield [row[1] for row in stored], [row[-1] for row in stored], means
+def vector_keys(connection: Connection) -> Keys:
+    """Return the keys of all passages that have a vector."""
+    return fetch_keys(connection, _VECTOR_KEYS)
 
 
 def vectors_for_texts(connection: Connection, table: Table, texts: Sequence[str], dimension: int) -> dict[str, Vectors]:
+    """Return the vectors that the table's model has given to any of these texts."""
     by_digest = {digest(text): text for text in texts}
     blobs: dict[str, bytes] = {}
     for digests in batched(list(by_digest), VARIABLES):
-        blobs |= {by_digest[key]: blob for key, blob in connection.execute(_by_digests(table), {"digests": digests})}
+        # The digest comes from SQLite's index, so the checksum also shows that this leads to the right row.
+        for passage in _verified(connection.execute(_by_digests(table), {"digests": digests})).values():
+            if passage.vector and passage.digest in by_digest:
+                blobs[by_digest[passage.digest]] = passage.vector
     return dict(zip(blobs, unpack(list(blobs.values()), dimension), strict=True))
 
 
-def lookup(connection: Connection, ids: Sequence[str]) -> dict[str, Stored]:
-    return {
-        id: Stored(key, text, metadata)
-        for chunk in batched(ids, VARIABLES)
-        for id, key, text, metadata in connection.execute(_STORED, {"ids": chunk})
-    }
-
-
-def keys_of(connection: Connection, ids: Sequence[str]) -> Keys:
-    return np.array(
-        [key for chunk in batched(ids, VARIABLES) for key in connection.scalars(_KEYS, {"ids": chunk})], np.int64
-    )
-
-
-def read_documents(
-    connection: Connection, keys: Keys | None = None, offset: int = 0, limit: int | None = None
-) -> Iterator[tuple[int, Document]]:
-    statement = (_DOCUMENTS if keys is None else _DOCUMENTS_AT).offset(offset).limit(limit)
-    with connection.execute(statement, {} if keys is None else listing(keys)) as result:
-        for key, *columns in result:
-            yield key, verified(*columns)
+def terms_after(connection: Connection, document_key: int) -> Iterator[list[tuple[int, bytes]]]:
+    for key, document, spans in passage_texts(connection, document_key):
+        yield [(key << PASSAGE_BITS | n, passage_terms(document.text[s.start : s.end])) for n, s in enumerate(spans)]
 
 
 def read_hits(connection: Connection, ranking: Mapping[int, tuple[float, float]]) -> list[Hit]:
-    """The hits for passage keys with their scores and rank scores, in the same order."""
-    hits = {}
-    for key, start, end, heading, *columns in fetch(connection, _HITS, listing(ranking)):
-        hits[key] = hit_in(verified(*columns), Span(start, end, heading=heading), *ranking[key])
-    if len(hits) < len(ranking):
-        raise Damaged("a passage has no document")
-    return [hits[key] for key in ranking]
+    stored = passages_at(connection, ranking)
+    documents = documents_at(connection, (key >> PASSAGE_BITS for key in ranking))
+    return [hit_in(documents[key >> PASSAGE_BITS], stored[key].span, *ranking[key]) for key in ranking]
 
 
 def _blocks_after(connection: Connection, statement: Query, document_key: int) -> Iterator[list[Any]]:
-    first = (document_key + 1) << PASSAGE_BITS
+    """Yield every later passage. Their keys must ascend, and a scan of all must find as many as the state counts."""
+    first, count = (document_key + 1) << PASSAGE_BITS, 0
     while rows := fetch(connection, statement, {"first": first}):
+        if (np.diff([first - 1, *(row[0] for row in rows)]) <= 0).any():
+            raise Damaged("its passages are out of order")
         yield rows
-        first = rows[-1][0] + 1
+        first, count = rows[-1][0] + 1, count + len(rows)
+    if not document_key and count != read_state(connection).passages:
+        raise Damaged("a passage is missing")
+
+
+def _verified(rows: Iterable[Any]) -> dict[int, StoredPassage]:
+    stored = {}
+    for key, start, stop, text_digest, heading, checksum, vector in rows:
+        verify_passage(key, start, stop, text_digest, heading, checksum)
+        stored[key] = StoredPassage(Span(start, stop, bool(vector or text_digest), heading), vector, text_digest)
+    return stored
 
 
 def _block(rows: Sequence[Any], dimension: int) -> Block:
@@ -166,4 +192,4 @@ def _block(rows: Sequence[Any], dimension: int) -> Block:
 @cache
 def _by_digests(table: Table) -> Executable:
     chosen = table.c.digest.in_(bindparam("digests", expanding=True))
-    return select(table.c.digest, table.c.vector).where(chosen).group_by(table.c.digest)
+    return _select_passages(table).where(chosen, table.c.vector.is_not(None)).group_by(table.c.digest)

@@ -1,4 +1,4 @@
-"""The tables. docs/storage.md describes this format, which every later release must open."""
+"""The tables, which docs/storage.md describes. Any change to them needs a migration."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.types import UserDefinedType
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"SEMS")
 
 # A passage's key is its document's key followed by its own number, so a document's passages are one range.
@@ -33,20 +33,11 @@ class _AnyValue(UserDefinedType[Any]):
 
 tables = MetaData()
 
-state = Table(
-    "state",
+index_state = Table(
+    "index_state",
     tables,
-    Column("epoch", Text, nullable=False),  # changes when every vector does
-    Column("last_key", Integer, nullable=False, default=0),
-    Column("documents", Integer, nullable=False, default=0),
-    Column("passages", Integer, nullable=False, default=0),
-    Column("written", Integer, nullable=False, default=0),  # passages, the deleted ones included
-    Column("dimension", Integer),
-    Column("model", Text),
-    Column("snapshot", Text),
-    Column("staged_model", Text),
-    Column("staged_key", Integer, nullable=False, default=0),
-    Column("checksum", Integer, nullable=False, default=0),  # of the columns before it
+    Column("state", Text, nullable=False),  # a JSON object; the table has one row
+    Column("checksum", Integer, nullable=False),
 )
 
 documents = Table(
@@ -57,8 +48,17 @@ documents = Table(
     Column("added", Boolean, nullable=False),  # held by a call of add
     Column("passages", Integer, nullable=False),
     Column("checksum", Integer, nullable=False),
-    Column("metadata", Text, nullable=False),
+    Column("metadata", Text, nullable=False),  # with the overrides applied
     Column("text", Text, nullable=False),
+)
+
+overrides = Table(
+    "overrides",
+    tables,
+    Column("document", Integer, primary_key=True),
+    Column("given", Text, nullable=False),  # the metadata without the overrides
+    Column("changes", Text, nullable=False),
+    Column("checksum", Integer, nullable=False),
 )
 
 
@@ -69,16 +69,18 @@ def _passages(name: str) -> Table:
         Column("key", Integer, primary_key=True),
         Column("start", Integer, nullable=False),
         Column("stop", Integer, nullable=False),
-        Column("digest", LargeBinary),  # of the text; null unless the model made the vector
-        Column("vector", LargeBinary),  # null where the model cannot read the text
+        Column("digest", LargeBinary),  # of the text; null where it is unreadable, or the vector came ready
+        Column("vector", LargeBinary),  # null where the text is unreadable, or its encoding is pending
         Column("heading", Text),
-        Column("terms", LargeBinary, nullable=False),
+        Column("checksum", _AnyValue, nullable=False),  # of all but the vector, which has its own
         UniqueConstraint("digest", "key"),  # unlike a named index, it follows the table when that is renamed
     )
 
 
 passages = _passages("passages")
 staged_passages = _passages("staged_passages")  # an unfinished reindex
+IS_PENDING = passages.c.vector.is_(None) & passages.c.digest.is_not(None)
+pending_passages = Index("pending_passages", passages.c.key, sqlite_where=IS_PENDING)
 
 sources = Table(
     "sources",
@@ -86,15 +88,16 @@ sources = Table(
     Column("key", Integer, primary_key=True),
     Column("path", Text, nullable=False, unique=True),
     Column("options", Text),
-    Column("signature", Text),  # null unless the index holds just what the file held in that state
+    Column("signature", Text),  # null unless the index holds exactly what the file held in that state
 )
 
-holdings = Table(
-    "holdings",
+occurrences = Table(
+    "occurrences",
     tables,
     Column("document", Integer, primary_key=True),
     Column("source", Integer, primary_key=True),
-    Index("holdings_by_source", "source"),
+    Column("lines", _AnyValue),  # a number, a JSON list of several, or null where there are none
+    Index("occurrences_by_source", "source"),
     sqlite_with_rowid=False,
 )
 
@@ -105,15 +108,16 @@ fields = Table(
     Column("digest", LargeBinary, nullable=False),  # of the name
     Column("kind", Text, nullable=False),
     Column("name", Text),  # compact erases it once no document has the field, and filters on it still work
+    Column("multiple", Boolean, nullable=False, server_default="0"),  # some document has had several values in it
     UniqueConstraint("digest", "kind"),
 )
 
-facts = Table(
-    "facts",
+field_values = Table(
+    "field_values",
     tables,
     Column("document", Integer, primary_key=True),
     Column("field", Integer, primary_key=True),
     Column("value", _AnyValue, primary_key=True),
-    Index("facts_by_value", "field", "value"),
+    Index("field_values_by_value", "field", "value"),
     sqlite_with_rowid=False,
 )

@@ -1,4 +1,4 @@
-"""Moving many rows and keys between Python and SQLite at little cost for each."""
+"""Moves many rows and keys between Python and SQLite at little cost for each."""
 
 import json
 from collections.abc import Iterable
@@ -26,7 +26,7 @@ listed_keys = select(listed.c.value)
 
 
 def listing(keys: Keys | Iterable[int]) -> dict[str, str]:
-    """The parameter for a statement that uses `listed`."""
+    """Return the parameter for a statement that uses `listed`."""
     return {"keys": json.dumps(keys.tolist() if isinstance(keys, np.ndarray) else list(keys))}
 
 
@@ -36,7 +36,7 @@ def joined(column: ColumnElement[Any]) -> Query:
 
 
 def fetch(connection: Connection, statement: Query, parameters: dict[str, Any] | None = None) -> list[Any]:
-    """Plain tuples, straight from the driver: on a search's short reads, SQLAlchemy would double the cost."""
+    """Return plain tuples from the driver. On a search's short reads, SQLAlchemy would double the cost."""
     sql, constants = _select_sql(statement)
     driver: Any = connection.connection.dbapi_connection
     rows: list[Any] = driver.execute(sql, constants | (parameters or {})).fetchall()
@@ -44,12 +44,13 @@ def fetch(connection: Connection, statement: Query, parameters: dict[str, Any] |
 
 
 def fetch_keys(connection: Connection, statement: Query, parameters: dict[str, Any] | None = None) -> Keys:
-    """The result of a `joined` statement, sorted and distinct."""
+    """Return the result of a `joined` statement, sorted and distinct."""
     [(text,)] = fetch(connection, statement, parameters)
     return distinct(np.fromstring(text, np.int64, sep=",")) if text else NO_KEYS
 
 
 def distinct(keys: Keys) -> Keys:
+    """Return the keys sorted, each once."""
     ordered = np.sort(keys)
     is_first = np.ones(len(ordered), bool)
     is_first[1:] = ordered[1:] != ordered[:-1]
@@ -57,10 +58,11 @@ def distinct(keys: Keys) -> Keys:
 
 
 def contains(sorted_keys: Keys, keys: Keys) -> NDArray[np.bool_]:
+    """Return whether each key is among the sorted ones."""
     if not len(sorted_keys):
         return np.zeros(len(keys), bool)
-    found: NDArray[np.bool_] = sorted_keys.take(np.searchsorted(sorted_keys, keys), mode="clip") == keys
-    return found
+    is_present: NDArray[np.bool_] = sorted_keys.take(np.searchsorted(sorted_keys, keys), mode="clip") == keys
+    return is_present
 
 
 def insert_rows(connection: Connection, table: Table, rows: list[tuple[Any, ...]], *, repeats: bool = False) -> None:

@@ -1,89 +1,129 @@
 """The one row that sums up an index, which every transaction reads first."""
 
 import json
+import uuid
 import zlib
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, insert, select, update
 
-from semsearch.store.local.sqlite import schema
 from semsearch.store.local.sqlite.codec import Damaged
+from semsearch.store.local.sqlite.schema import index_state
+from semsearch.store.local.sqlite.snapshot_record import SnapshotRecord as SnapshotRecord
 from semsearch.store.local.sqlite.sql import fetch
+from semsearch.store.serialization import model_from_json, model_to_json
 from semsearch.types import ModelInfo
 
-_READ = select(schema.state)
-
-
-@dataclass(frozen=True)
-class SnapshotRecord:
-    """The snapshot that belongs to this database. No other file is ever used."""
-
-    name: str
-    checksum: int
-    terms_checksum: int
-    last_key: int  # it covers the documents up to this one
-    rows: int
-    written: int  # the index's count when it was made
-    trained_rows: int
-    trained_written: int
-    measured_rows: int
-    margins: list[float]
-
-    def files(self, folder: Path) -> tuple[tuple[Path, int], tuple[Path, int]]:
-        """The vectors' file and the terms', each with its checksum."""
-        return (folder / f"{self.name}.faiss", self.checksum), (folder / f"{self.name}.terms", self.terms_checksum)
+_READ = select(index_state)
+_WRITE = update(index_state)
 
 
 @dataclass(frozen=True)
 class State:
-    epoch: str
-    last_key: int
-    documents: int
-    passages: int
-    written: int
-    dimension: int
-    model: ModelInfo | None
-    snapshot: SnapshotRecord | None
-    staged_model: ModelInfo | None
-    staged_key: int
+    """An index's counts, model and settings, and the records of its derived files."""
+
+    epoch: str  # changes when every vector does, and differs between any two indexes
+    last_key: int = 0
+    documents: int = 0
+    files: int = 0  # documents that are whole files
+    characters: int = 0
+    passages: int = 0
+    written: int = 0  # passages, the deleted ones included
+    pending: int = 0  # passages that wait for their vectors
+    filled: int = 0  # passages that got their vectors later, the deleted ones included
+    dimension: int = 0
+    model: ModelInfo | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    snapshot: SnapshotRecord | None = None
+    keywords: Mapping[str, Any] | None = None
+    staged_model: ModelInfo | None = None  # that of an unfinished reindex
+    staged_settings: Mapping[str, Any] = field(default_factory=dict)
+    staged_key: int = 0  # the last document that it has done
 
     @property
     def removed(self) -> int:
+        """Return the number of passages that have been deleted."""
         return self.written - self.passages
 
 
+def create_state(connection: Connection) -> None:
+    """Insert the state of an empty index."""
+    connection.execute(insert(index_state), _to_row(State(new_epoch())))
+
+
 def read_state(connection: Connection) -> State:
+    """Return the verified state."""
     try:
-        [row] = fetch(connection, _READ)
-        return _parsed(row)
-    except (ValueError, TypeError) as error:
+        [(text, checksum)] = fetch(connection, _READ)
+        return _from_row(text, checksum)
+    except (ValueError, TypeError, AttributeError) as error:
         raise Damaged("its state cannot be read") from error
 
 
 def write_state(connection: Connection, **changes: Any) -> None:
-    values = {
-        name: json.dumps(asdict(value)) if isinstance(value, ModelInfo | SnapshotRecord) else value
-        for name, value in changes.items()
+    """Replace these fields of the state."""
+    connection.execute(_WRITE, _to_row(replace(read_state(connection), **changes)))
+
+
+def add_to_state(connection: Connection, **increments: int) -> None:
+    """Add to these counts of the state."""
+    state = read_state(connection)
+    write_state(connection, **{name: getattr(state, name) + increment for name, increment in increments.items()})
+
+
+def new_epoch() -> str:
+    """Return a name for a set of vectors that no cache has seen."""
+    return uuid.uuid4().hex
+
+
+def _to_row(state: State) -> dict[str, Any]:
+    record = {
+        "epoch": state.epoch,
+        "last_key": state.last_key,
+        "documents": state.documents,
+        "files": state.files,
+        "characters": state.characters,
+        "passages": state.passages,
+        "written": state.written,
+        "pending": state.pending,
+        "filled": state.filled,
+        "dimension": state.dimension,
+        "model": model_to_json(state.model),
+        "settings": dict(state.settings),
+        "snapshot": state.snapshot and state.snapshot.to_json(),
+        "keywords": state.keywords,
+        "staged_model": model_to_json(state.staged_model),
+        "staged_settings": dict(state.staged_settings),
+        "staged_key": state.staged_key,
     }
-    connection.execute(update(schema.state), values)
-    [(*columns, _)] = fetch(connection, _READ)
-    connection.execute(update(schema.state), {"checksum": _checksum(columns)})
-
-
-def _checksum(columns: Sequence[Any]) -> int:
-    return zlib.crc32(json.dumps(columns).encode())
+    text = json.dumps(record)
+    return {"state": text, "checksum": zlib.crc32(text.encode())}
 
 
 @lru_cache(maxsize=16)
-def _parsed(row: tuple[Any, ...]) -> State:
-    if _checksum(row[:-1]) != row[-1]:
+def _from_row(text: str, checksum: int) -> State:
+    if zlib.crc32(text.encode()) != checksum:
         raise Damaged("its state fails its checksum")
-    values = dict(zip(schema.state.columns.keys(), row[:-1], strict=False))
-    for name, kind in (("model", ModelInfo), ("staged_model", ModelInfo), ("snapshot", SnapshotRecord)):
-        values[name] = values[name] and kind(**json.loads(values[name]))
-    values["dimension"] = values["dimension"] or 0
-    return State(**values)
+    record = json.loads(text)
+    return State(
+        epoch=record["epoch"],
+        last_key=record["last_key"],
+        documents=record["documents"],
+        files=record["files"],
+        characters=record["characters"],
+        passages=record["passages"],
+        written=record["written"],
+        pending=record["pending"],
+        filled=record["filled"],
+        dimension=record["dimension"],
+        model=model_from_json(record["model"]),
+        settings=record["settings"],
+        snapshot=record["snapshot"] and SnapshotRecord.from_json(record["snapshot"]),
+        keywords=record["keywords"],
+        staged_model=model_from_json(record["staged_model"]),
+        staged_settings=record["staged_settings"],
+        staged_key=record["staged_key"],
+    )

@@ -1,0 +1,33 @@
+"""Brings an older database to the current format. The module `to_N` holds the step from version N - 1."""
+
+from importlib import import_module
+
+from semsearch.store.local.sqlite.database import Database
+from semsearch.store.local.sqlite.schema import FORMAT_VERSION
+from semsearch.types import ProgressCallback
+
+
+def upgraded(database: Database, progress: ProgressCallback | None) -> Database:
+    """Return the database in the current format. A read-only one is closed, and a temporary copy answers for it."""
+    try:
+        with database.read() as connection:
+            if database.format_version(connection) == FORMAT_VERSION:
+                return database
+        if database.writable:
+            _migrate(database, progress)
+            return database
+        stand_in = database.private_copy(lambda copy: _migrate(copy, progress))
+    except BaseException:
+        database.close()
+        raise
+    database.close()
+    return stand_in
+
+
+def _migrate(database: Database, progress: ProgressCallback | None) -> None:
+    """Run all the steps in one transaction, so that a kill leaves the old format whole."""
+    with database.write() as connection:
+        # The version is read again under the lock, since another process may have come first.
+        for version in range(database.format_version(connection) + 1, FORMAT_VERSION + 1):
+            import_module(f"{__name__}.to_{version}").migrate(connection, progress or (lambda _: None))
+            connection.exec_driver_sql(f"PRAGMA user_version = {version}")

@@ -1,0 +1,179 @@
+"""Finds the documents that a filter matches, inside a caller's transaction."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, select
+
+from semsearch._utils.batching import batched
+from semsearch.filters.tree import And, Between, Condition, Filter, Not, Or, Value, conditions, merge_ranges
+from semsearch.store.local.sqlite.documents import all_keys, keys_of, read_documents
+from semsearch.store.local.sqlite.fields import FieldCatalog, as_stored
+from semsearch.store.local.sqlite.schema import documents, field_values
+from semsearch.store.local.sqlite.sql import (
+    NO_KEYS,
+    Keys,
+    Query,
+    contains,
+    distinct,
+    fetch,
+    fetch_keys,
+    joined,
+    listed_keys,
+    listing,
+)
+from semsearch.store.local.sqlite.state import read_state
+from semsearch.store.mistakes import check_filter
+from semsearch.types import Document
+
+_VALUES_AT_ONCE = 128
+_FEW_MATCHES = 900
+_LOOKUP_COST = 8  # of one document's value, against reading one in value order
+_LISTED_DOCUMENTS = joined(documents.c.key).where(documents.c.key.in_(listed_keys))
+
+
+class _Statements(NamedTuple):
+    """One test of a field's value, as three queries: a capped count, all matches, and those among given documents."""
+
+    how_many: Query
+    everywhere: Query
+    among: Query
+
+
+@cache
+def _statements(shape: int | tuple[int, int] | None) -> _Statements:
+    """Return the queries for a choice of this many values, a range with these sides to its bounds, or any value."""
+
+    def test(field: ColumnElement[Any], value: ColumnElement[Any]) -> ColumnElement[bool]:
+        tests = [field == bindparam("field")]
+        if isinstance(shape, int):
+            tests.append(value.in_([bindparam(f"value{number}") for number in range(shape)]))
+        elif shape:
+            tests.append(value >= bindparam("low") if shape[0] < 0 else value > bindparam("low"))
+            tests.append(value < bindparam("high") if shape[1] < 0 else value <= bindparam("high"))
+        return and_(*tests)
+
+    by_value = test(field_values.c.field, field_values.c.value)
+    # Adding zero hides the field from the planner, which must go by document here.
+    by_document = and_(field_values.c.document.in_(listed_keys), test(field_values.c.field + 0, field_values.c.value))
+    first_few = select(field_values.c.field).where(by_value).limit(bindparam("cap")).subquery()
+    return _Statements(
+        select(func.count()).select_from(first_few),
+        joined(field_values.c.document).where(by_value),
+        joined(field_values.c.document).where(by_document),
+    )
+
+
+class Matcher:
+    """A filter that is bound to one transaction, and answers in sorted document keys."""
+
+    def __init__(self, connection: Connection, filter: Filter, *, changes: Collection[str] | None = None) -> None:
+        """Raise if the filter is a mistake. `changes` marks that of a write, as in `check_filter`."""
+        self._connection, self._catalog = connection, FieldCatalog(connection)
+        check_filter(filter, self._catalog, changes=changes)
+        self._filter = merge_ranges(filter, self._catalog.is_single_valued)
+        self._tests = {condition: list(self._compile(condition)) for condition in conditions(self._filter)}
+
+    def count(self, cap: int) -> int:
+        """Return an upper bound on the number of matches. Counting stops at `cap`."""
+        return self._count(self._filter, cap)
+
+    def keys(self, among: Keys | None = None) -> Keys:
+        """Return the documents that match, of all or of these."""
+        return self._keys(self._filter, among)
+
+    def first_keys(self, count: int, last_key: int) -> Keys:
+        """Return at least the first `count` matches. A broad filter is tested on the oldest documents only."""
+        end = 4 * count + _FEW_MATCHES
+        if (
+            end < last_key // _LOOKUP_COST
+            and self.count(end) >= end
+            and len(matches := self.keys(np.arange(end))) >= count
+        ):
+            return matches
+        return self.keys()
+
+    def _count(self, filter: Filter, cap: int) -> int:
+        match filter:
+            case Not():
+                return cap
+            case And(parts):
+                return reduce(lambda least, part: self._count(part, least), parts, cap)
+            case Or(parts):
+                return min(cap, sum(self._count(part, cap) for part in parts))
+        counts = (
+            fetch(self._connection, statements.how_many, values | {"cap": cap})[0][0]
+            for statements, values in self._tests[filter]
+        )
+        return min(cap, sum(counts))
+
+    def _keys(self, filter: Filter, among: Keys | None) -> Keys:
+        if among is not None and not len(among):
+            return among
+        match filter:
+            case Not(part):
+                if among is None:
+                    everything = all_keys(self._connection)
+                else:
+                    everything = fetch_keys(self._connection, _LISTED_DOCUMENTS, listing(among))
+                return everything[~contains(self._keys(part, among), everything)]
+            case And(parts):
+                for part in parts if among is not None else sorted(parts, key=lambda p: self._count(p, 20_000)):
+                    among = self._keys(part, among)
+                assert among is not None
+                return among
+            case Or(parts):
+                return _union([self._keys(part, among) for part in parts])
+        tests, connection = self._tests[filter], self._connection
+        if among is not None and not self._is_quicker_by_value(filter, len(among)):
+            return _union([fetch_keys(connection, test.among, values | listing(among)) for test, values in tests])
+        matches = _union([fetch_keys(connection, test.everywhere, values) for test, values in tests])
+        return matches if among is None else matches[contains(among, matches)]
+
+    def _is_quicker_by_value(self, condition: Condition, documents: int) -> bool:
+        cap = documents * _LOOKUP_COST
+        return documents > 1000 and self._count(condition, cap) < cap
+
+    def _compile(self, condition: Condition) -> Iterator[tuple[_Statements, dict[str, Any]]]:
+        for kind, (field, _, _) in self._catalog.kinds(condition.field).items():
+            if condition.options is None:
+                yield _statements(None), {"field": field}
+                continue
+            options = [option for option in condition.options if option.kind == kind]
+            choice = [as_stored(option.value) for option in options if isinstance(option, Value)]
+            for values in batched(choice, _VALUES_AT_ONCE):
+                yield _statements(len(values)), {"field": field} | {f"value{n}": v for n, v in enumerate(values)}
+            for low, high in ((option.low, option.high) for option in options if isinstance(option, Between)):
+                yield _statements((low.side, high.side)), {"field": field, "low": low.value, "high": high.value}
+
+
+def matching_keys(connection: Connection, filter: Filter | None) -> Keys | None:
+    """Return the documents that match, or None for all. No filter on an empty index is a mistake."""
+    return Matcher(connection, filter).keys() if filter and read_state(connection).documents else None
+
+
+def matching_documents(
+    connection: Connection, filter: Filter | None, offset: int, limit: int | None
+) -> Iterator[Document]:
+    """Yield a page of the documents that match, in key order."""
+    state, keys = read_state(connection), None
+    if filter and state.documents:
+        wanted = state.documents if limit is None else offset + limit
+        keys = Matcher(connection, filter).first_keys(wanted, state.last_key)
+    return (document for _, document in read_documents(connection, keys, offset, limit))
+
+
+def keys_to_change(
+    connection: Connection, ids: Sequence[str] | None, filter: Filter | None, changes: Collection[str]
+) -> Keys:
+    """Return the documents that have these ids and match, for a write that sets these fields. Neither gives none."""
+    keys = None if ids is None else distinct(np.fromiter(keys_of(connection, ids).values(), np.int64))
+    if filter and read_state(connection).documents:
+        return Matcher(connection, filter, changes=changes).keys(keys)
+    return NO_KEYS if keys is None else keys
+
+
+def _union(parts: Sequence[Keys]) -> Keys:
+    return parts[0] if len(parts) == 1 else distinct(np.concatenate([NO_KEYS, *parts]))

@@ -52,7 +52,7 @@ def test_vectors_match_a_local_run_and_work_in_flight_is_bounded(client, encoder
     loads = client.run(
         lambda: (
             __import__("semsearch.encoding.backends.dask_worker")
-            .encoding.backends.dask_worker._runtimes.cache_info()
+            .encoding.backends.dask_worker._load_backend.cache_info()
             .misses
         )
     )
@@ -129,8 +129,8 @@ def test_a_scheduler_that_goes_away_is_a_clear_error():
     script = """
         import distributed
         loopback = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-        with distributed.LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **loopback) as own:
-            print(own.scheduler_address, flush=True)
+        with distributed.LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **loopback) as local:
+            print(local.scheduler_address, flush=True)
             sys.stdin.read()
     """
     with (

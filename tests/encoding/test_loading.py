@@ -31,10 +31,17 @@ def test_a_copied_folder_is_the_same_model_until_it_is_edited(folder, encoder):
     assert Encoder.load(folder).model.fingerprint != encoder.model.fingerprint
 
 
-def test_code_in_a_folder_is_never_run(folder):
-    edit(folder / "config.json", auto_map={"AutoModel": "custom.Model"})
+@pytest.mark.parametrize("change", [{"model_type": "brand-new"}, {"position_embedding_type": "alibi"}])
+def test_code_in_a_folder_is_never_run(folder, change):
+    edit(folder / "config.json", auto_map={"AutoModel": "custom.Model"}, **change)
     with pytest.raises(SemsearchError, match="never runs"):
         Encoder.load(folder)
+
+
+def test_code_is_not_needed_for_a_built_in_architecture(folder, encoder):
+    edit(folder / "config.json", auto_map={"AutoModel": "custom.Model"})
+    (folder / "custom.py").write_text("raise SystemExit")
+    np.testing.assert_array_equal(Encoder.load(folder).encode("text"), encoder.encode("text"))
 
 
 def test_a_pickle_is_never_run(folder, tmp_path):
@@ -146,7 +153,6 @@ def test_a_forked_child_encodes_and_searches(tmp_path):
 def test_with_the_model_cached_nothing_connects_and_torch_stays_out(tmp_path, encoder):
     script = """
         os.environ.pop("CI", None)
-        del os.environ["ORT_DISABLE_TELEMETRY"], os.environ["HF_HUB_DISABLE_TELEMETRY"]
         def watch(event, arguments):
             if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto"):
                 os._exit(3)
@@ -159,4 +165,4 @@ def test_with_the_model_cached_nothing_connects_and_torch_stays_out(tmp_path, en
         assert "onnxruntime" in sys.modules
         assert not {"torch", "transformers"} & set(sys.modules)
     """
-    assert "spaghetti" in run_python(script, CORPUS, cwd=tmp_path)
+    assert "spaghetti" in run_python(script, CORPUS, cwd=tmp_path, env={"ORT_DISABLE_TELEMETRY": "0"})

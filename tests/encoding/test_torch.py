@@ -9,10 +9,12 @@ from support import CORPUS, MINILM
 
 from semsearch import Encoder, SemsearchError
 from semsearch._utils.vectors import normalize
-from semsearch.encoding import fidelity, torch_runtime
-from semsearch.encoding.backends.torch import TorchBackend
-from semsearch.encoding.model.config import describe
-from semsearch.encoding.model.hub import locate
+from semsearch.encoding.backends import fidelity
+from semsearch.encoding.backends import torch as torch_runtime
+from semsearch.encoding.backends.protocol import RuntimeOptions
+from semsearch.encoding.backends.torch import TorchRuntime
+from semsearch.encoding.backends.transformer import TransformerBackend
+from semsearch.encoding.model.config import load_config
 from semsearch.encoding.model.tokenizer import Tokenizer
 
 TEXTS = [*CORPUS.read_text().splitlines(), "", "A long one. " * 100]
@@ -22,9 +24,9 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GP
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
 def runtime(request, monkeypatch):
     monkeypatch.setattr(torch_runtime, "sample_texts", lambda held_out: [TEXTS[:4]])  # CPUs are slow in 16 bits
-    monkeypatch.setattr(torch_runtime, "_TURN_CHARACTERS", 600)
-    description = describe(locate(MINILM))
-    return TorchBackend(description, Tokenizer(description), request.param)
+    monkeypatch.setattr(torch_runtime, "_CHUNK_CHARACTERS", 600)
+    config = load_config(MINILM)
+    return TorchRuntime(config, Tokenizer(config), request.param)
 
 
 def cosines(runtime, encoder):
@@ -47,10 +49,10 @@ def test_padding_changes_no_vector(runtime, encoder):
 
 @pytest.mark.parametrize("pooling", ["cls", "max", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"])
 def test_it_pools_as_the_graph_does(pooling):
-    description = describe(locate(MINILM))
-    description = replace(description, head=replace(description.head, pooling=(pooling,)))
-    runtime = TorchBackend(description, Tokenizer(description), "cpu")
-    assert cosines(runtime, Encoder(description, "float32", "cpu")).min() > 0.99999
+    config = load_config(MINILM)
+    config = replace(config, head=replace(config.head, pooling=(pooling,)))
+    runtime = TorchRuntime(config, Tokenizer(config), "cpu")
+    assert cosines(runtime, Encoder(TransformerBackend(config, RuntimeOptions()))).min() > 0.99999
 
 
 def test_half_precision_is_taken_only_if_it_is_faithful(runtime, encoder, monkeypatch):
@@ -63,12 +65,12 @@ def test_half_precision_is_taken_only_if_it_is_faithful(runtime, encoder, monkey
 
 def test_a_text_that_overflows_half_precision_is_done_in_float32(runtime, encoder):
     half = runtime.in_half_precision()
-    half.network.embeddings.word_embeddings.weight.data[runtime._tokens.ids(["spaghetti"], None)[0][1]] = torch.inf
+    half.network.embeddings.word_embeddings.weight.data[runtime._tokenizer.ids(["spaghetti"], None)[0][1]] = torch.inf
     assert cosines(half, encoder).min() > 0.999
 
 
 def test_a_batch_that_runs_out_of_memory_is_halved(runtime, encoder, monkeypatch):
-    monkeypatch.setattr(torch_runtime, "_TURN_CHARACTERS", 10_000)
+    monkeypatch.setattr(torch_runtime, "_CHUNK_CHARACTERS", 10_000)
     texts, vectors = TEXTS[:-1], np.zeros((len(TEXTS) - 1, 384), np.float32)
     limit_memory(runtime, 40)
     runtime.run(texts, None, vectors.__setitem__)
@@ -80,6 +82,6 @@ def test_a_batch_that_runs_out_of_memory_is_halved(runtime, encoder, monkeypatch
 @needs_gpu
 def test_a_large_job_takes_the_gpu_in_half_precision(encoder):
     torch.cuda.reset_peak_memory_stats()
-    found = (Encoder.load(precision="auto").encode(TEXTS, bulk=True) * encoder.encode(TEXTS)).sum(axis=1)
+    similarities = (Encoder.load(precision="auto").encode(TEXTS, bulk=True) * encoder.encode(TEXTS)).sum(axis=1)
     assert torch.cuda.max_memory_allocated() > 0
-    assert found.mean() > 0.998
+    assert similarities.mean() > 0.998

@@ -1,7 +1,6 @@
-"""The Dask runtime. Dask schedules, and runs again what a lost worker had; this only cuts the work and bounds it."""
+"""The Dask runtime: it cuts a job into tasks and bounds those in flight. Dask reruns the tasks of a lost worker."""
 
 import hashlib
-import os
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +8,6 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -18,26 +16,21 @@ import numpy as np
 from distributed import Client
 
 from semsearch._utils.batching import by_length
-from semsearch.encoding.backends.dask_worker import Job, Parcel, Task
-from semsearch.encoding.backends.protocol import Deliver
+from semsearch.encoding.backends.dask_worker import Job, ModelPlugin, Task
+from semsearch.encoding.backends.protocol import Deliver, RuntimeOptions
 from semsearch.encoding.cache import file_digest
-from semsearch.encoding.model.config import ModelConfig, modules_of
-from semsearch.encoding.model.hub import weight_files
+from semsearch.encoding.model.files import Location, model_files
 from semsearch.errors import ClusterError, SemsearchError
-from semsearch.types import ModelInfo, Precision, Role
+from semsearch.types import ModelInfo, Role
 
 WAIT_SECONDS = 60  # for a first worker, or for a new one after the last is lost
 _CONNECT_SECONDS = 5
 _TASKS_PER_THREAD = 2  # in flight: one to work on, and one at hand
 _TASK_CHARACTERS = 4000, 60_000  # the least and the most
-# By name, since a model's folder may also hold its training data.
-_MODEL_FILES = (
-    *("modules.json", "config*.json", "sentence_bert_config.json", "*.index.json", "README.md"),
-    *("tokenizer*.json", "special_tokens_map.json", "added_tokens.json", "vocab.*", "merges.txt", "*.model"),
-)
 
 
 def connect(address: str) -> Client:
+    """Return a client for the scheduler at this address."""
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
@@ -46,39 +39,40 @@ def connect(address: str) -> Client:
         ) from error
 
 
-class DaskBackend:
-    def __init__(
-        self, client: Client, description: ModelConfig, model: ModelInfo, precision: Precision, device: str
-    ) -> None:
-        """The scheduler keeps the model's files, and hands them to every worker, those that join later too."""
+class DaskRuntime:
+    """Runs a transformer on a Dask cluster, whose scheduler hands the model's files to every worker, late ones too."""
+
+    def __init__(self, client: Client, location: Location, model: ModelInfo, options: RuntimeOptions) -> None:
         self._client = client
-        files = _files(description)
+        files = model_files(location.folder)
         digest = hashlib.sha256(repr({name: file_digest(file) for name, file in files.items()}).encode())
-        self._job = Job(f"semsearch-{digest.hexdigest()[:32]}", model, precision, device)
+        self._job = Job(f"semsearch-{digest.hexdigest()[:32]}", model, options._replace(client=None))
         with _translated_errors():
-            client.register_plugin(Parcel(self._job.parcel, {name: file.read_bytes() for name, file in files.items()}))
+            contents = {name: file.read_bytes() for name, file in files.items()}
+            self._client.register_plugin(ModelPlugin(self._job.plugin, contents))
 
     def run(self, texts: Sequence[str], role: Role | None, deliver: Deliver, *, bulk: bool) -> None:
-        flying: dict[Any, list[int]] = {}
+        """Hand over the vectors as the workers finish them, with their texts' positions."""
+        in_flight: dict[Any, list[int]] = {}
         done: SimpleQueue[Any] = SimpleQueue()
         # Delivering nothing lets the caller stop a job that waits.
         on_wait = partial(deliver, [], np.empty((0, self._job.model.dimension), np.float32))
         with _translated_errors():
             try:
-                most = _TASKS_PER_THREAD * self._threads(on_wait)
-                tasks = _tasks(texts, most)
+                limit = _TASKS_PER_THREAD * self._threads(on_wait)
+                tasks = _tasks(texts, limit)
                 while True:
-                    for rows in islice(tasks, most - len(flying)):
+                    for rows in islice(tasks, limit - len(in_flight)):
                         task = Task(self._job, bulk, [texts[row] for row in rows], role)
                         future = self._client.submit(task, key=f"encode-{uuid.uuid4().hex}")
                         future.add_done_callback(done.put)
-                        flying[future] = rows
-                    if not flying:
+                        in_flight[future] = rows
+                    if not in_flight:
                         return
                     future = self._next_done(done, on_wait)
-                    deliver(flying.pop(future), future.result())
+                    deliver(in_flight.pop(future), future.result())
             finally:
-                for future in flying:
+                for future in in_flight:
                     future.release()
 
     def _next_done(self, done: SimpleQueue[Any], on_wait: Callable[[], None]) -> Any:
@@ -90,6 +84,7 @@ class DaskBackend:
                 self._threads(on_wait)  # Dask itself would wait for a worker for ever
 
     def _threads(self, on_wait: Callable[[], None]) -> int:
+        """Return the number of the workers' threads, once there is one."""
         deadline = time.monotonic() + WAIT_SECONDS
         while not (threads := sum(self._client.nthreads().values())):
             if time.monotonic() > deadline:
@@ -104,14 +99,6 @@ class DaskBackend:
 def _tasks(texts: Sequence[str], at_once: int) -> Iterator[list[int]]:
     least, most = _TASK_CHARACTERS
     return by_length(texts, min(max(sum(map(len, texts)) / (4 * at_once), least), most))
-
-
-def _files(description: ModelConfig) -> dict[str, Path]:
-    root = description.location.folder
-    folders = {root, *(folder for _, folder in modules_of(description.location))}
-    found = [file for folder in folders for kind in _MODEL_FILES for file in folder.glob(kind) if file.is_file()]
-    found += [file for folder in folders for file in weight_files(folder)]
-    return {Path(os.path.relpath(file, root)).as_posix(): file for file in sorted(found)}
 
 
 @contextmanager

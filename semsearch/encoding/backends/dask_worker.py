@@ -9,25 +9,27 @@ from typing import Any, NamedTuple
 import numpy as np
 from distributed import WorkerPlugin
 
-from semsearch.encoding.backends.selection import BackendSelector
+from semsearch.encoding.backends.protocol import RuntimeOptions
+from semsearch.encoding.backends.transformer import TransformerBackend
 from semsearch.encoding.cache import cached_folder
-from semsearch.encoding.model.config import describe
-from semsearch.encoding.model.hub import Location
+from semsearch.encoding.model.config import read_config
+from semsearch.encoding.model.files import Location
 from semsearch.errors import ModelError
-from semsearch.types import ModelInfo, Precision, Role, Vectors
+from semsearch.types import ModelInfo, Role, Vectors
 
 _loading = threading.Lock()
 
 
 class Job(NamedTuple):
-    parcel: str
+    """What all of a job's tasks share: the name of the plugin that brought the model, and how to run it."""
+
+    plugin: str
     model: ModelInfo
-    precision: Precision
-    device: str
+    options: RuntimeOptions
 
 
-class Parcel(WorkerPlugin):
-    """A model's files by their relative paths. Workers need no shared disk, and no way to the hub."""
+class ModelPlugin(WorkerPlugin):
+    """Brings a model's files to a worker, which then needs no shared disk and no access to the hub."""
 
     idempotent = True
 
@@ -48,7 +50,7 @@ class Parcel(WorkerPlugin):
 
 @dataclass(frozen=True)
 class Task:
-    """Dask would search a plain list of texts for the names of other tasks."""
+    """Encodes some texts. It is a class because Dask would search a plain list for the names of other tasks."""
 
     job: Job
     bulk: bool
@@ -57,22 +59,23 @@ class Task:
 
     def __call__(self) -> Vectors:
         with _loading:
-            runtime = _runtimes(self.job).for_job(self.bulk)
+            runtime = _load_backend(self.job).runtime(bulk=self.bulk)
         vectors = np.empty((len(self.texts), self.job.model.dimension), np.float32)
         runtime.run(self.texts, self.role, vectors.__setitem__)
         return vectors
 
 
 @lru_cache(maxsize=2)
-def _runtimes(job: Job) -> BackendSelector:
-    folder, model = cached_folder(job.parcel, _missing), job.model
-    description = describe(Location(model.name, folder, model.revision))
-    if description.identify() != model:
+def _load_backend(job: Job) -> TransformerBackend:
+    folder, model = cached_folder(job.plugin, _missing), job.model
+    config = read_config(Location(model.name, folder, model.revision), model)
+    # Dask runs a task on each of the worker's threads, so a task takes one core.
+    backend = TransformerBackend(config, job.options, cores=1)
+    if backend.model != model:
         raise ModelError(
             f'a worker\'s copy of model "{model.name}" has another fingerprint; delete "{folder}" there and restart it'
         )
-    # Dask runs a task on each of the worker's threads, so a task takes one core.
-    return BackendSelector(description, model, job.precision, job.device, cores=1)
+    return backend
 
 
 def _missing(draft: Path) -> None:

@@ -14,28 +14,30 @@ from semsearch.encoding.backends.fidelity import compare, sample_texts
 from semsearch.encoding.backends.protocol import Deliver
 from semsearch.encoding.model.config import ModelConfig
 from semsearch.encoding.model.network import load_transformer, require_device
-from semsearch.encoding.model.pooling import token_weights
+from semsearch.encoding.model.pooling import pool_tensor
 from semsearch.encoding.model.tokenizer import Tokenizer
 from semsearch.errors import ModelError
 from semsearch.types import Role, Vectors
 
 _CPU_TOKENS, _GPU_TOKENS = 1024, 65_536  # in a batch, padding included
-_TURN_CHARACTERS = 250_000  # tokenized while the turn before is computed
+_CHUNK_CHARACTERS = 250_000  # tokenized while the chunk before is computed
 _SHORTEST_SHARE = 0.75  # of a batch's longest text, which bounds the padding
 
 
-class TorchBackend:
-    def __init__(self, description: ModelConfig, tokens: Tokenizer, device: str) -> None:
-        self._description, self._tokens, self._device = description, tokens, require_device(device)
+class TorchRuntime:
+    """Runs a transformer through torch, in padded batches of texts of similar length."""
+
+    def __init__(self, config: ModelConfig, tokenizer: Tokenizer, device: str) -> None:
+        self._config, self._tokenizer, self._device = config, tokenizer, require_device(device)
         self._batch_tokens = _CPU_TOKENS if device == "cpu" else _GPU_TOKENS
-        self._exact: TorchBackend | None = None
+        self._exact: TorchRuntime | None = None
         try:
-            self.network = load_transformer(description).to(device).eval()
+            self.network = load_transformer(config).to(device).eval()
         except torch.OutOfMemoryError as error:
             raise self._out_of_memory() from error
 
-    def in_half_precision(self) -> TorchBackend:
-        """In the first 16-bit type that passes the fidelity check, or else this runtime itself."""
+    def in_half_precision(self) -> TorchRuntime:
+        """Return a copy in the first 16-bit type that passes the fidelity check, or else this runtime."""
         checks = sample_texts(held_out=True)
         exact = [self._vectors(texts) for texts in checks]
         for kind in (torch.float16, torch.bfloat16):
@@ -51,17 +53,17 @@ class TorchBackend:
         return self
 
     def run(self, texts: Sequence[str], role: Role | None, deliver: Deliver) -> None:
-        turns = list(by_length(texts, _TURN_CHARACTERS))
-        skip = self._tokens.unpooled(role)
-        own_texts = [[texts[row] for row in turn] for turn in turns]
-        tokenized = in_background(self._tokens.ids, own_texts[0], role)
-        for turn, following in zip(turns, [*own_texts[1:], []], strict=True):
-            rows, tokenized = tokenized.result(), in_background(self._tokens.ids, following, role)
+        chunks = list(by_length(texts, _CHUNK_CHARACTERS))
+        skip = self._tokenizer.unpooled(role)
+        chunk_texts = [[texts[row] for row in chunk] for chunk in chunks]
+        tokenized = in_background(self._tokenizer.ids, chunk_texts[0], role)
+        for chunk, following in zip(chunks, [*chunk_texts[1:], []], strict=True):
+            rows, tokenized = tokenized.result(), in_background(self._tokenizer.ids, following, role)
             for batch in self._batches(rows):
-                deliver([turn[row] for row in batch], self._encode([rows[row] for row in batch], skip))
+                deliver([chunk[row] for row in batch], self._encode([rows[row] for row in batch], skip))
 
     def _vectors(self, texts: Sequence[str]) -> Vectors:
-        vectors = np.empty((len(texts), self._description.head.dimension(self._description.width)), np.float32)
+        vectors = np.empty((len(texts), self._config.head.dimension(self._config.width)), np.float32)
         self.run(texts, "passage", vectors.__setitem__)
         return vectors
 
@@ -76,7 +78,7 @@ class TorchBackend:
         yield batch
 
     def _encode(self, rows: Sequence[Sequence[int]], skip: int) -> Vectors:
-        """The longest row comes first."""
+        """Encode rows of token ids, longest first. A batch that runs out of memory is halved."""
         try:
             vectors: Vectors = self._pooled(rows, skip)
         except torch.OutOfMemoryError as error:
@@ -94,23 +96,17 @@ class TorchBackend:
 
     @torch.inference_mode()
     def _pooled(self, rows: Sequence[Sequence[int]], skip: int) -> Vectors:
-        """Pooled on the device, since the tokens' states would take longer to fetch than to compute."""
-        lengths = np.array([len(row) for row in rows])
-        is_token = np.arange(lengths[0]) < lengths[:, None]
-        ids = np.full(is_token.shape, self._description.config.get("pad_token_id") or 0, np.int64)
+        """Run one batch. It is pooled on the device, since token states take longer to fetch than to compute."""
+        lengths = [len(row) for row in rows]
+        is_token = np.arange(lengths[0]) < np.array(lengths)[:, None]
+        ids = np.full(is_token.shape, self._config.transformer.get("pad_token_id") or 0, np.int64)
         ids[is_token] = [id for row in rows for id in row]
         inputs = {"input_ids": ids, "attention_mask": is_token.astype(np.int64)}
         output = self.network(**{name: torch.from_numpy(array).to(self._device) for name, array in inputs.items()})
-        states, pooled = output.last_hidden_state.float(), []
-        for mode in self._description.head.pooling:
-            table = np.zeros(is_token.shape, np.float32)
-            table[is_token] = np.concatenate([token_weights(mode, len(row), skip) for row in rows])
-            weights = torch.from_numpy(table).to(self._device)[:, :, None]
-            if mode == "max":
-                pooled.append(states.masked_fill(weights == 0, -torch.inf).amax(dim=1))
-            else:
-                pooled.append((weights.mT @ states)[:, 0])
-        return self._description.head.after_pooling([own.cpu().numpy() for own in pooled])
+        states, head = output.last_hidden_state.float().flatten(0, 1), self._config.head
+        starts, skips = [row * lengths[0] for row in range(len(rows))], [skip] * len(rows)
+        pooled = [pool_tensor(states, mode, starts, lengths, skips) for mode in head.pooling]
+        return head.after_pooling([vectors.cpu().numpy() for vectors in pooled])
 
     def _out_of_memory(self) -> ModelError:
         return ModelError(

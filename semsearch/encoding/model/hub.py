@@ -1,85 +1,89 @@
 """Finds a model's folder: on disk, in the Hugging Face cache, or by downloading it."""
 
-import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from semsearch.encoding.cache import cache_root
+from semsearch.encoding.model.files import WEIGHT_PATTERNS, Location, read_json, read_modules, reading_model
+from semsearch.encoding.model.files import weight_files as weight_files
 from semsearch.errors import ModelError
 
-WEIGHT_FILES = ("model*.safetensors", "pytorch_model*.bin")  # in order of preference
-_SETTING_SUFFIXES = {".json", ".txt", ".model"}
+_SETTING_SUFFIXES = {".json", ".txt", ".model", ".jinja"}
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _TIMEOUT_SECONDS = 15
 
 
-class Location(NamedTuple):
-    name: str
-    folder: Path
-    revision: str | None
+def locate(name: str, revision: str | None = None, check: Callable[[Location], object] | None = None) -> Location:
+    """Resolve a folder, a hub name or a bare name. A cached model needs no network.
 
-
-def locate(name: str, revision: str | None = None) -> Location:
-    """Resolve a folder, a hub name or a bare name. A cached model needs no network."""
+    In a download, `check` sees the model's settings first, and can refuse it before the weights are fetched.
+    """
     folder = Path(name).expanduser()
     if name and revision is None and folder.is_dir():
         return Location(str(folder.resolve()), folder.resolve(), None)
     if not _HUB_NAME.fullmatch(name):
         raise ModelError(f'no model folder "{name}"; give an existing folder or a Hugging Face model name')
     repositories = [name] if "/" in name else [f"sentence-transformers/{name}", name]
-    for find in (_cached, _download):
-        for repository in repositories:
-            if found := find(repository, revision or "main"):
-                return Location(repository, found, found.name)
+    for repository in repositories:
+        if location := _cached(repository, revision or "main"):
+            return location
+    for repository in repositories:
+        if location := _download(repository, revision or "main", check):
+            return location
     raise ModelError(
         f'unknown model "{name}": it is not a folder, and huggingface.co does not offer it; '
         "check the name, or set HF_TOKEN if it is private"
     )
 
 
-def weight_files(folder: Path) -> list[Path]:
-    return next(filter(None, (sorted(folder.glob(pattern)) for pattern in WEIGHT_FILES)), [])
-
-
-def _cache_folder(repository: str) -> Path:
+def _cached(repository: str, revision: str) -> Location | None:
     # Only the constants: the rest of huggingface_hub takes longer to import than a query takes to run.
     from huggingface_hub import constants
 
-    return Path(constants.HF_HUB_CACHE) / f"models--{repository.replace('/', '--')}"
-
-
-def _plain_encoder_mark(snapshot: Path) -> Path:
-    return snapshot.parents[1] / ".no_exist" / snapshot.name / "modules.json"
-
-
-def _cached(repository: str, revision: str) -> Path | None:
-    root = _cache_folder(repository)
+    root = Path(constants.HF_HUB_CACHE) / f"models--{repository.replace('/', '--')}"
     reference = root / "refs" / revision
-    snapshot = root / "snapshots" / (reference.read_text().strip() if reference.is_file() else revision)
-    return snapshot if _is_complete(snapshot) else None
+    commit = reference.read_text().strip() if reference.is_file() else revision
+    location = Location(repository, root / "snapshots" / commit, commit)
+    with reading_model(repository):
+        return location if _is_complete(location) else None
 
 
-def _is_complete(snapshot: Path) -> bool:
-    """Other programs cache parts of a model, and a part must not pass for a plain encoder."""
-    if (snapshot / "modules.json").is_file():
-        modules = json.loads((snapshot / "modules.json").read_bytes())
-    elif _plain_encoder_mark(snapshot).exists():
-        modules = [{"type": "Transformer", "path": ""}]
-    else:
-        return False
-    for module in modules:
-        kind, folder = module["type"].rpartition(".")[2], snapshot / module["path"]
+def _is_complete(location: Location) -> bool:
+    """Return whether the cache holds the whole model. Other programs cache only the files that they need."""
+    for kind, folder in read_modules(location.folder):
         if kind in ("Transformer", "Pooling", "Dense") and not (folder / "config.json").is_file():
             return False
-        if kind in ("Transformer", "Dense") and not weight_files(folder):
+        if kind in ("Transformer", "StaticEmbedding", "Dense") and not weight_files(folder):
             return False
-        if kind == "Transformer" and not any(folder.glob("tokenizer*.json")):
+        if kind in ("Transformer", "StaticEmbedding") and not any(folder.glob("tokenizer*.json")):
             return False
-    return True
+    return (location.folder / "modules.json").is_file() or _has_no_modules(location)
 
 
-def _download(repository: str, revision: str) -> Path | None:
+def _has_no_modules(location: Location) -> bool:
+    """Return whether the repository is known to have no modules.json, which would say how to pool."""
+    architectures = read_json(location.folder / "config.json").get("architectures") or [""]
+    note = cache_root() / "plain-models" / location.folder.name  # it spares the import below
+    if architectures[0].endswith("ForSequenceClassification") or note.exists():
+        return True
+    import huggingface_hub as hub
+    from huggingface_hub.errors import CachedRepoTreeNotFoundError
+
+    try:
+        files = hub.get_cached_repo_tree(location.name, revision=location.revision)
+        is_plain = all(file.path != "modules.json" for file in files)
+    except CachedRepoTreeNotFoundError:  # older clients keep no listing, but remember a file that was not there
+        is_plain = hub.try_to_load_from_cache(location.name, "modules.json", revision=location.revision) is not None
+    if is_plain:
+        with suppress(OSError):
+            note.mkdir(parents=True)
+    return is_plain
+
+
+def _download(repository: str, revision: str, check: Callable[[Location], object] | None) -> Location | None:
     import huggingface_hub as hub
     from huggingface_hub.errors import HfHubHTTPError, HFValidationError
     from huggingface_hub.utils.tqdm import tqdm
@@ -88,38 +92,37 @@ def _download(repository: str, revision: str) -> Path | None:
         def __init__(self, *args: Any, **kwargs: Any) -> None:
             super().__init__(*args, **kwargs | {"disable": True})  # type: ignore[no-untyped-call]
 
+    def fetch(files: Sequence[Path]) -> Location:
+        names = [file.as_posix() for file in files]
+        folder = Path(hub.snapshot_download(repository, revision=revision, allow_patterns=names, tqdm_class=Silent))
+        return Location(repository, folder, folder.name)
+
     try:
         listing = hub.model_info(repository, revision=revision, timeout=_TIMEOUT_SECONDS)
-        files = [Path(file.rfilename) for file in listing.siblings or []]
+        files = [path for file in listing.siblings or [] if _is_in_a_module(path := Path(file.rfilename))]
         # Weights come last, so that an interrupted download never looks complete.
-        for wanted in (_settings(files), _weights(files)):
-            names = [file.as_posix() for file in wanted]
-            folder = hub.snapshot_download(repository, revision=revision, allow_patterns=names, tqdm_class=Silent)
+        location = fetch([file for file in files if file.suffix in _SETTING_SUFFIXES])
+        if check:
+            check(location)
+        return fetch(weights) if (weights := _best_weights(files)) else location
     except HFValidationError:
         return None
-    except Exception as error:  # the hub's client lets its transport's own exceptions through
+    except ModelError:
+        raise
+    except Exception as error:  # the hub's client lets its transport's exceptions through
         if isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403, 404):
             return None
         raise ModelError(
             f'model "{repository}" is not cached and could not be downloaded ({error}); '
             "connect to the network once, or give a model folder"
         ) from error
-    snapshot = Path(folder)
-    if Path("modules.json") not in files:
-        _plain_encoder_mark(snapshot).parent.mkdir(parents=True, exist_ok=True)
-        _plain_encoder_mark(snapshot).touch()
-    return snapshot
 
 
-def _in_a_module(files: Iterable[Path]) -> list[Path]:
-    """Leave out exports for other runtimes, which sit in folders such as onnx/."""
-    return [file for file in files if len(file.parts) == 1 or file.parts[0][0].isdigit()]
+def _is_in_a_module(file: Path) -> bool:
+    """Return False for exports to other runtimes, which sit in folders such as onnx/."""
+    return len(file.parts) == 1 or file.parts[0][0].isdigit()
 
 
-def _settings(files: Iterable[Path]) -> list[Path]:
-    return [file for file in _in_a_module(files) if file.suffix in _SETTING_SUFFIXES]
-
-
-def _weights(files: Iterable[Path]) -> list[Path]:
-    safe, pickled = ([file for file in _in_a_module(files) if file.match(kind)] for kind in WEIGHT_FILES)
+def _best_weights(files: Sequence[Path]) -> list[Path]:
+    safe, pickled = ([file for file in files if file.match(pattern)] for pattern in WEIGHT_PATTERNS)
     return safe + [file for file in pickled if all(file.parent != other.parent for other in safe)]

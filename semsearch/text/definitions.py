@@ -7,6 +7,7 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from semsearch.text.syntax import Syntax, syntax_for
+from semsearch.text.words import MAX_WORD_CHARACTERS
 
 _MAX_DEPTH = 8  # of classes within classes; each level scans its text again
 _MIN_CHARACTERS = 200  # a shorter definition joins the next
@@ -87,7 +88,7 @@ def _starts(text: str, path: str) -> Iterator[tuple[int, str | None]]:
 
 
 def _name(match: re.Match[str]) -> str:
-    name = match[match.lastindex or 0]
+    name = match[match.lastindex or 0][:MAX_WORD_CHARACTERS]
     if name.isidentifier():
         return name
     name = _QUALIFIER.sub(".", _TYPE_ARGUMENTS.sub("", _GO_RECEIVER.sub(r"\1.", name)))

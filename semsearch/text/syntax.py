@@ -25,7 +25,7 @@ _RUST_MODIFIERS = r"""(?:pub(?:\([\w: ]++\))?[ ])?(?:(?:async|const(?=[ ](?:fn|u
 
 _TRIPLE_QUOTED = r'"""(?s:.*?)(?:"""|\Z)'
 _BLOCK_COMMENT = r"\n[ \t]*+/\*(?s:.*?)(?:\*/|\Z)"
-_HEREDOC = r"""<<[-~<]?['"]?(?P<tag>[A-Z_]{2,40}+)['"]?(?s:.*?)(?:\n[ \t]*+(?P=tag)\b|\Z)"""
+_HEREDOC = r"""(?<![\w)])<<[-~<]?['"]?(?P<tag>[A-Z_]{2,40}+)['"]?(?s:.*?)(?:\n[ \t]*+(?P=tag)\b|\Z)"""
 # Comments and short strings are stepped over, since they may hold three quotation marks.
 _PYTHON_STRING = r"""(?:[^"'\#]++|\#.*+|"(?!"")(?:[^"\\\n]++|\\(?s:.))*"?|'(?!'')(?:[^'\\\n]++|\\(?s:.))*'?){0,999}
     (?P<hidden>"{3}(?:[^"\\]++|\\(?s:.)|"(?!""))*(?:"{3})?|'{3}(?:[^'\\]++|\\(?s:.)|'(?!''))*(?:'{3})?)?"""

@@ -210,7 +210,10 @@ SOURCES = {
         "\nlocal function trim(s)\nend\nfunction Queue:push(x)\nend\nM.run = function() end",
         "trim Queue.push M.run",
     ),
-    "a.sh": ("\nusage() {\n  cat <<EOF\nfake() {\nEOF\n}\nfunction clean-up {\n}\nusage", "usage clean-up"),
+    "a.sh": (
+        "\nmask=$((1<<BITS))\nusage() {\n  cat <<EOF\nfake() {\nEOF\n}\nfunction clean-up {\n}\nusage",
+        "usage clean-up",
+    ),
     "a.yaml": ("\nclass Of:\n  def x():", ""),
 }
 

@@ -58,11 +58,6 @@ def parse_expressions(expressions: Sequence[str]) -> Mapping[str, Any] | None:
     return {"$and": list(map(parse_text, expressions))} if expressions else None
 
 
-def as_where(given: Mapping[str, Any] | str | None) -> Mapping[str, Any] | None:
-    """Return the dictionary form of either form."""
-    return parse_expressions([given]) if isinstance(given, str) else given
-
-
 class _Parser:
     """A recursive descent, in which `not` binds tighter than `and`, and `and` tighter than `or`."""
 

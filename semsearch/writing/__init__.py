@@ -1,0 +1,1 @@
+"""Results as files that a spreadsheet or a data tool opens."""

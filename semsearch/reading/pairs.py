@@ -11,8 +11,8 @@ from semsearch._utils.validation import check_text
 from semsearch.errors import InputError
 from semsearch.reading.files import open_file
 from semsearch.reading.qrels import read_beir
-from semsearch.reading.tables.grids import is_blank
-from semsearch.reading.tables.table import Table, read_table
+from semsearch.reading.tables.opening import read_table
+from semsearch.reading.tables.table import Table, is_blank
 from semsearch.types import PathLike
 
 PairKind: TypeAlias = Literal["sts", "nli", "pairs"]
@@ -41,7 +41,14 @@ _FLAGS: dict[PairKind, str] = {"sts": "--score", "nli": "--label", "pairs": "--n
 
 
 class Pair(NamedTuple):
-    """`value` is a score, or a place in `NLI_LABELS`."""
+    """Two texts, and what is known about them.
+
+    Attributes:
+        first: The first sentence, the premise or the query.
+        second: The second sentence, the hypothesis or the passage.
+        value: The similarity score, or the label's position in `NLI_LABELS`.
+        negative: A passage that does not answer the query, if the file gives one.
+    """
 
     first: str
     second: str
@@ -51,26 +58,56 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Columns:
-    """Where a file's own names are unusual. `third` is the score, the label or the negative."""
+    """How to read a file of pairs whose columns have unusual names.
+
+    Attributes:
+        first: The name or number of the first text's column.
+        second: The name or number of the second text's column.
+        third: The name or number of the column with the score, the label or the negative.
+        labels: What the numeric labels 0, 1 and 2 stand for: "entailment", "neutral" and "contradiction" in some order.
+        encoding: The file's text encoding, where it should not be detected.
+    """
 
     first: str | None = None
     second: str | None = None
     third: str | None = None
-    labels: Sequence[str] = ()  # what the numeric labels 0, 1 and 2 stand for
+    labels: Sequence[str] = ()
     encoding: str | None = None
 
 
 class Dataset(NamedTuple):
+    """The pairs of one file or folder.
+
+    Attributes:
+        name: Its path.
+        kind: What its pairs have: scores ("sts"), labels ("nli") or neither ("pairs").
+        pairs: The pairs, in order.
+        unscored: The number of rows that were left out because they have no score or label.
+    """
+
     name: str
     kind: PairKind
     pairs: list[Pair]
-    unscored: int  # rows left out because they have no score or label
+    unscored: int
 
 
 def read_pairs(
     path: PathLike, kinds: Sequence[PairKind], columns: Columns | None = None, *, is_dev: bool = False
 ) -> Dataset:
-    """The file as the first of `kinds` whose columns it has. Dev data need not have those that are named."""
+    """Read pairs of texts.
+
+    Args:
+        path: A table, or a folder in BEIR's or SentEval's layout.
+        kinds: The kinds of pairs that will do. The first whose columns the file has is taken.
+        columns: The columns to read, where their names are unusual.
+        is_dev: Whether this is dev data, which need not have the columns named for the training data.
+
+    Returns:
+        The pairs, with their kind.
+
+    Raises:
+        InputError: The columns are unclear, a row is faulty, or there are no pairs.
+    """
     name, columns = os.fspath(path), columns or Columns()
     if "pairs" in kinds and Path(name, "qrels").is_dir():
         kind, rows = "pairs", _beir_rows(name, "dev" if is_dev else "train")
@@ -92,12 +129,12 @@ def read_pairs(
 
 def _table_rows(table: Table, kinds: Sequence[PairKind], given: Columns) -> tuple[Any, list[Pair | None]]:
     if not table.sample:
-        return kinds[0], []
+        return kinds[0], [None for _ in table.rows()]  # which raises a failure, if there are only such rows
     choices = {kind: _choose_columns(table, kind, given) for kind in kinds}
     usable = [kind for kind, (one, two, third) in choices.items() if one and two and (third or kind == "pairs")]
     if not usable:
         raise InputError(
-            f'it is unclear which columns of "{table.name}" to read: {table.listing()}; '
+            f'it is unclear which columns of "{table.name}" to read: {table.describe_columns()}; '
             f"name them with --first, --second and {_FLAGS[kinds[0]]}"
         )
     kind = usable[0]
@@ -105,7 +142,7 @@ def _table_rows(table: Table, kinds: Sequence[PairKind], given: Columns) -> tupl
         kind = "nli"  # both go by the name "label"
     read = {"sts": _scored, "nli": _labeller(given.labels), "pairs": _with_negative}[kind]
     rows = []
-    for line, cells in table.rows:
+    for line, cells in table.rows():
         try:
             rows.append(read(*(cells.get(column) for column in choices[kind])))
         except InputError as error:
@@ -114,26 +151,28 @@ def _table_rows(table: Table, kinds: Sequence[PairKind], given: Columns) -> tupl
 
 
 def _choose_columns(table: Table, kind: PairKind, given: Columns) -> list[str]:
-    """The first text, the second and the third column, with "" for any that cannot be told."""
+    """Return the columns of the first text, the second and the third value, with "" for any that cannot be told."""
     if table.has_header:
         named = ([table.find([name]) or "" for name in names] for names in _TEXT_NAMES)
         guess = [*next((pair for pair in named if all(pair)), ["", ""]), table.find(_THIRD_NAMES[kind]) or ""]
     else:
         guess = _by_content(table, kind)
     asked = given.first, given.second, given.third
-    chosen = [table.column(name) if name else own for name, own in zip(asked, guess, strict=True)]
+    chosen = [table.column(name) if name else guessed for name, guessed in zip(asked, guess, strict=True)]
     if len(set(filter(None, chosen))) < len(list(filter(None, chosen))):
-        raise InputError(f'one column of "{table.name}" is given two roles; {table.listing()}')
+        raise InputError(f'one column of "{table.name}" is given two roles; {table.describe_columns()}')
     return chosen
 
 
 def _by_content(table: Table, kind: PairKind) -> list[str]:
+    """Return the three columns of a table that has no header, by what their cells hold."""
+
     def mostly(column: str, test: Callable[[Any], bool]) -> bool:
         return 2 * sum(map(test, table.values(column))) > len(table.values(column))
 
     used = [column for column in table.columns if table.values(column)]
     numbers = [column for column in used if mostly(column, lambda cell: _number(cell) is not None)]
-    labels = [column for column in used if mostly(column, lambda cell: cell.strip().lower() in NLI_LABELS)]
+    labels = [column for column in used if mostly(column, lambda cell: str(cell).strip().lower() in NLI_LABELS)]
     texts = [column for column in used if column not in numbers + labels]
     if kind == "sts" and len(used) >= 7 and "5" in numbers and {"1", "2", "6", "7"} <= set(texts):
         return list(_STSB_COLUMNS)
@@ -191,12 +230,12 @@ def _number(cell: Any) -> float | None:
 
 def _beir_rows(folder: str, split: str) -> list[Pair | None]:
     corpus, (queries, grades) = read_beir(folder, split)
-    relevant = ((query, id) for query, own in grades.items() for id, grade in own.items() if grade > 0)
+    relevant = ((query, id) for query, judged in grades.items() for id, grade in judged.items() if grade > 0)
     return [Pair(queries[query], corpus[id]) if corpus.get(id) else None for query, id in relevant]
 
 
 def _senteval_rows(folder: Path, encoding: str | None) -> list[Pair | None]:
-    """Every subset's input file beside its gold file, line by line."""
+    """Return the pairs of every subset, whose input file and gold file match line by line."""
     inputs = sorted(folder.glob("*.input.*.txt"))
     if not inputs:
         raise InputError(f'"{folder}" is a folder without SentEval\'s STS.input.*.txt files; name a file in it')

@@ -1,119 +1,110 @@
-"""Finds the table in a grid of cells: its separator, its quoting and its header."""
+"""Makes a table of a grid of cells, such as delimited text or a sheet."""
 
-import csv
-import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
-from semsearch._utils.validation import MAX_TEXT_CHARACTERS
 from semsearch.errors import InputError
-from semsearch.reading.files import File
+from semsearch.reading.records import Notice, RowFailure
+from semsearch.reading.tables.header import GridRow, Layout, find_layout
+from semsearch.reading.tables.table import Table, TableEvent, fold, is_blank, take_sample
 
-GridRow: TypeAlias = tuple[int, Sequence[Any]]  # a line number and its cells
-
-SAMPLE_ROWS = 2000
-_SAMPLE_CHARACTERS = 8_000_000
-_TITLE_ROWS = 20
-_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
-_LONGEST_NAME = 60
+MAX_COLUMNS = 16_384  # as in Excel
 
 
-class Dialect(NamedTuple):
-    separator: str
-    quoted: bool
+def from_grid(
+    table: Table,
+    grid: Iterator[GridRow],
+    names: Collection[str],
+    *,
+    ragged: bool,
+    spellings: dict[str, str] | None = None,
+) -> Table:
+    """Return `table` filled with the rows of a grid.
 
-
-# The first wins a tie. Tab-separated corpora often leave their quotation marks as they are.
-_TABBED = [Dialect("\t", True), Dialect("\t", False)]
-_DIALECTS = [Dialect(",", True), *_TABBED, Dialect(";", True), Dialect("|", True)]
-
-
-class Layout(NamedTuple):
-    start: int  # the position of the header, or else of the first row
-    width: int
-    has_header: bool
-    is_named: bool  # the header holds a name that the caller knows
-
-
-def folded(name: Any) -> str:
-    """Names match whatever their letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", str(name)).casefold() or str(name)
-
-
-def is_blank(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, str) and not cell.strip())
-
-
-def delimited_rows(file: File, names: Collection[str]) -> tuple[Iterator[GridRow], Dialect]:
-    """The rows, in the dialect that makes the most regular table of the first lines."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_CHARACTERS))
-    lines, head, characters = file.lines(), [], 0
-    for line in lines:
-        head.append(line)
-        characters += len(line)
-        if characters > _SAMPLE_CHARACTERS:
-            break
-    dialect = max(_DIALECTS, key=lambda dialect: _regularity(file, head[:SAMPLE_ROWS], dialect, names))
-    if dialect.separator == "\t":  # the first quotation mark can come late
-        dialect = max(_TABBED, key=lambda dialect: _regularity(file, head, dialect, names))
-    return _parsed(file, chain(head, lines), dialect), dialect
-
-
-def find_layout(sample: Sequence[GridRow], names: Collection[str]) -> Layout:
-    """Rows above the table, such as a title, are those that fill no more than half of its width."""
-    width = Counter(len(cells) for _, cells in sample).most_common(1)[0][0]
-    filled = [sum(not is_blank(cell) for cell in cells) for _, cells in sample]
-    usual = Counter(filled).most_common(1)[0][0]
-    first = next(position for position, count in enumerate(filled) if 2 * count > usual)
-    for position, (_, cells) in enumerate(sample[:_TITLE_ROWS]):
-        if position > first and _looks_like_data(sample[position - 1][1]) and filled[position - 1] >= usual:
-            break
-        known = [cell for cell in cells if folded(cell) in names]
-        is_title = filled[position] == 1 and len(cells) < width and any(folded(c) in names for c in sample[first][1])
-        if known and not is_title and (position == first or not _looks_like_data(cells)):
-            return Layout(position, len(cells), has_header=True, is_named=True)
-    has_header = not _looks_like_data(sample[first][1])
-    return Layout(first, len(sample[first][1]) if has_header else width, has_header, is_named=False)
-
-
-def _looks_like_data(cells: Sequence[Any]) -> bool:
-    texts = [str(cell).strip() for cell in cells if not is_blank(cell)]
-    return any(
-        _NUMBER.fullmatch(text) or len(text) > _LONGEST_NAME or (text.count(" ") > 1 and text.endswith((".", "!", "?")))
-        for text in texts
+    Args:
+        table: An empty table, which says where the grid is from. Its events follow the rows.
+        grid: The rows that are not blank.
+        names: The folded names that the header is likely to hold.
+        ragged: Whether rows may have cells beyond the header. Otherwise, such a row was split wrongly.
+        spellings: The columns of earlier sheets by folded name. They are reused, and this sheet's are added.
+    """
+    head = take_sample(grid)
+    if not head:
+        return table
+    if max(len(cells) for _, cells in head) > MAX_COLUMNS:
+        raise InputError(f"{table.title} has more than {MAX_COLUMNS:,} columns; check its line endings, or split it")
+    layout = find_layout(head, names)
+    header = head[layout.start][1] if layout.has_header else [""] * layout.width
+    columns, repeats = _column_names(header, {} if spellings is None else spellings)
+    rows = chain(head[layout.start + layout.has_header :], grid)
+    events = chain(
+        _layout_notices(table, head, layout),
+        _named_rows(table, rows, columns, header, ragged=ragged),
+        table.events,
     )
+    filled = replace(table, columns=columns, events=events, has_header=layout.has_header, repeats=repeats)
+    return replace(filled, is_typed=False).with_sample()
 
 
-def _regularity(file: File, head: Sequence[str], dialect: Dialect, names: Collection[str]) -> tuple[int, ...]:
-    sample: list[GridRow] = []
-    with suppress(InputError):  # the rows before a fault still count, since the sample may end inside a cell
-        sample.extend(_parsed(file, head, dialect))
-    if not sample:
-        return ()
-    layout = find_layout(sample[:SAMPLE_ROWS], names)
-    regular = sum(len(cells) == layout.width for _, cells in sample[layout.start :])
-    return layout.is_named, layout.width > 1 and 2 * regular > len(sample) - layout.start, regular, layout.width
+def _layout_notices(table: Table, head: Sequence[GridRow], layout: Layout) -> Iterator[Notice]:
+    if layout.start:
+        rows = "1 row above the table is" if layout.start == 1 else f"{layout.start:,} rows above the table are"
+        yield Notice(f"{table.title}: {rows} left out as its title, from {_preview(head[0][1])}")
+    if layout.is_guess:
+        line, cells = head[layout.start]
+        yield Notice(
+            f"{table.place(line)} is taken for the header ({_preview(cells)}); if it is data, put column names above it"
+        )
 
 
-def _parsed(file: File, lines: Iterable[str], dialect: Dialect) -> Iterator[GridRow]:
-    reader = csv.reader(
-        lines,
-        delimiter=dialect.separator,
-        quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
-        skipinitialspace=dialect.separator != "\t",
-        strict=True,
-    )
-    line = 1
-    try:
-        for cells in reader:
-            if "".join(cells).strip():
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{file.place(line)} has a stray quotation mark or an overlong cell ({error}); "
-            "quote the whole cell, and double the marks inside it"
-        ) from None
+def _named_rows(
+    table: Table, rows: Iterator[GridRow], columns: Sequence[str], header: Sequence[Any], *, ragged: bool
+) -> Iterator[TableEvent]:
+    width, headers = len(columns), 0
+    for line, cells in rows:
+        if width > 1 and cells == header:
+            headers += 1
+            continue
+        row = dict(zip(columns, cells, strict=False))
+        if len(cells) > width and not all(map(is_blank, cells[width:])):
+            if not ragged:
+                advice = "quote any cell that holds the separator"
+                yield RowFailure(f"{table.place(line)} has {len(cells)} cells, where the table has {width}; {advice}")
+                continue
+            for number, cell in enumerate(cells[width:], width + 1):
+                if not is_blank(cell):
+                    row[_unused(str(number), row)] = cell
+        yield line, row
+    if headers:
+        yield Notice(f"{table.title}: rows that repeat the header are left out ({headers:,})")
+
+
+def _column_names(header: Sequence[Any], spellings: dict[str, str]) -> tuple[list[str], dict[str, list[str]]]:
+    """Return a distinct name for each column, and the columns of each name that repeats."""
+    given = ["" if is_blank(cell) else " ".join(str(cell).split()) for cell in header]
+    # Sheets share a column that they spell differently, but "price $" and "price %" stay two.
+    by_key = {name.casefold().replace("_", " "): name for name in reversed(given)}
+    shared = {name: spellings.setdefault(key, name) for key, name in by_key.items() if fold(name)}
+    taken = set(given)
+    given = [shared[name] if shared.get(name, name) not in taken else name for name in given]
+    taken = set(given)
+    columns, groups = [], dict[str, list[str]]()
+    for number, name in enumerate(given, 1):
+        group = groups.setdefault(name, []) if name else []
+        column = name if name and not group else _unused(f"{name} ({len(group) + 1})" if name else str(number), taken)
+        taken.add(column)
+        group.append(column)
+        columns.append(column)
+    return columns, {name: group for name, group in groups.items() if len(group) > 1}
+
+
+def _unused(name: str, taken: Collection[str]) -> str:
+    while name in taken:
+        name += "'"
+    return name
+
+
+def _preview(cells: Sequence[Any]) -> str:
+    return f"{', '.join(str(cell).strip() for cell in cells if not is_blank(cell))[:60]!r}"

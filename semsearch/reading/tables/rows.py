@@ -1,112 +1,98 @@
 """A table's rows as documents, and a document as the row that `export` writes."""
 
 import json
-import re
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Iterator
 from typing import Any
 
 from semsearch.errors import InputError
-from semsearch.reading.tables.grids import folded, is_blank
-from semsearch.reading.tables.table import Table
+from semsearch.filters.numbers import NUMBERS
+from semsearch.reading.tables.choice import ColumnChoice
+from semsearch.reading.tables.columns import ColumnType, infer_type
+from semsearch.reading.tables.table import Table, is_blank
 from semsearch.types import Document, Vectors
 
-TEXT_NAMES = (
-    "text", "content", "page_content", "body", "document", "passage", "sentence", "abstract", "description",
-    "review", "comment", "message", "question", "answer", "query", "summary",
-)  # fmt: skip
-ID_NAMES = ("id", "doc_id", "document_id", "uid", "uuid")
-# Numbers by their decimal mark. Thousands may be grouped by the other mark, a space or an apostrophe.
-_NUMBERS = {
-    mark: re.compile(
-        rf"[-+]?(?=[{mark}]?\d)(0|[1-9]\d{{0,14}}|[1-9]\d{{0,2}}([{other} '\xa0\u202f]\d{{3}}){{1,4}})?"
-        rf"([{mark}]\d+)?([eE][-+]\d\d?)?",
-        re.ASCII,
-    )
-    for mark, other in (".,", ",.")
-}
-_CODE = re.compile(r"0\d+|\d{16,}", re.ASCII)  # a number would lose the zeros, or the last digits
-_LETTERS = re.compile(r"[^\W\d_]")
-_PROSE_WORDS = 3
 
-
-def format_row(document: Document, vector: Vectors | None) -> str:
+def format_row(document: Document, vector: Vectors | None, vector_model: str | None = None) -> str:
+    """Return a document's line in an export. `vector_model` is the fingerprint of the model of the vector's index."""
     row: dict[str, Any] = {"id": document.id, "text": document.text, "metadata": document.metadata}
     if vector is not None:
         row["vector"] = [round(value, 8) for value in vector.tolist()]
+        row |= {"vector_model": vector_model} if vector_model else {}
     return json.dumps(row)
 
 
 class RowReader:
-    """`text` and `id` name columns. Without them the obvious ones are taken, and an `id` of "" means none."""
+    """Makes documents of a table's rows. The columns that are neither text nor id become metadata."""
 
-    def __init__(self, table: Table, text: Sequence[str], id: str | None) -> None:
-        self._is_typed = table.is_typed
-        self.id = table.find(ID_NAMES) if id is None else table.column(id) if id else None
-        self.text = [table.column(name) for name in text] or [_obvious_text(table, self.id)]
-        self._converters = {} if table.is_typed else {name: _converter(table.values(name)) for name in table.columns}
+    def __init__(self, table: Table, choice: ColumnChoice) -> None:
+        self._table, self._id = table, choice.id
+        self._text = list(dict.fromkeys(column for name in choice.text for column in table.repeats.get(name, [name])))
+        self._used = {self._id, *self._text}
+        self._list_names = {column: name for name, group in table.repeats.items() for column in group}
+        self._types: dict[str, ColumnType] = {}
+        for column in () if table.is_typed else table.columns:
+            name = self._list_names.get(column, column)
+            if column not in self._used and name not in self._types:
+                cells = [cell for member in table.repeats.get(name, [name]) for cell in table.values(member)]
+                self._types |= {name: infer_type(cells, table.separator)} if cells else {}
 
-    def read(self, cells: dict[str, Any]) -> tuple[Document | None, Any]:
-        """The document, unless the row has neither text nor id, and the vector that the row brings, if any."""
-        parts = [_as_text(cells.get(column), column) for column in self.text]
-        text = "\n".join(part if self._is_typed else part.strip() for part in parts if part)
-        id = _as_text(cells.get(self.id), self.id) if self.id else ""
-        others = {name: cell for name, cell in cells.items() if name != self.id and name not in self.text}
-        vector = others.pop("vector") if isinstance(others.get("vector"), list) else None
-        if not (text.strip() or id or vector):
-            return None, None
-        return Document(text, (id if self._is_typed else id.strip()) or None, self._metadata(others)), vector
+    @property
+    def is_undecided(self) -> bool:
+        """Return whether a larger sample could settle what a column's dates or numbers mean."""
+        return any(type.is_undecided for type in self._types.values())
 
-    def _metadata(self, cells: dict[str, Any]) -> dict[str, Any]:
-        if not self._is_typed:
-            filled = {name: cell.strip() for name, cell in cells.items() if not is_blank(cell)}
-            return {name: self._converters.get(name, str)(cell) for name, cell in filled.items()}
-        inner = cells.pop("metadata") if isinstance(cells.get("metadata"), dict) else {}
-        if clashes := [name for name in cells if inner.get(name, cells[name]) != cells[name]]:
-            raise InputError(f'"{clashes[0]}" has one value inside "metadata" and another outside; keep one')
-        return cells | inner
+    def read(self, cells: dict[str, Any]) -> Document:
+        """Return a row's document, whose text may be empty."""
+        others = {name: cell for name, cell in cells.items() if name not in self._used}
+        text = "\n".join(filter(None, (self._as_text(cells, column) for column in self._text)))
+        id = self._as_text(cells, self._id) if self._id else None
+        metadata = _merge_metadata(others) if self._table.is_typed else self._convert(others)
+        return Document(text if self._text else self._all_cells(cells), id or None, metadata)
 
+    def remarks(self) -> Iterator[str]:
+        """Yield a sentence for each column whose cells so far are not all that a range filter needs."""
+        for name, type in self._types.items():
+            if remark := type.remark():
+                yield f'{self._table.title}: the column "{name}" {remark}'
 
-def _obvious_text(table: Table, id: str | None) -> str:
-    if column := table.find(["text"]):
-        return column
-    texts = {
-        column: [len(cell.split()) for cell in table.values(column) if isinstance(cell, str)]
-        for column in table.columns
-        if column != id and any(isinstance(cell, str) and _LETTERS.search(cell) for cell in table.values(column))
-    }
-    named = [column for column in texts if folded(column) in map(folded, TEXT_NAMES)]
-    prose = [column for column, words in texts.items() if sum(words) >= _PROSE_WORDS * len(words)]
-    choices = [column for column in named if column in prose] or prose or named or list(texts)
-    if len(choices) != 1:
-        raise InputError(f'it is unclear which column of "{table.name}" to search: {table.listing()}; give --text')
-    return choices[0]
+    def _as_text(self, cells: dict[str, Any], column: str) -> str:
+        cell = cells.get(column)
+        if isinstance(cell, list | dict):
+            raise InputError(f'"{column}" holds {cell!r:.40}, not text; name another column')
+        text = "" if cell is None else str(cell)
+        return text if self._table.is_typed else text.strip()
 
+    def _all_cells(self, cells: dict[str, Any]) -> str:
+        """Return a line for each cell, after its column's name, since a bare number or name means little."""
+        lines = []
+        for column, cell in cells.items():
+            if not is_blank(cell):
+                text = json.dumps(cell, ensure_ascii=False) if isinstance(cell, list | dict) else str(cell).strip()
+                lines.append(f"{self._list_names.get(column, column)}: {text}" if self._table.has_header else text)
+        return "\n".join(lines)
 
-def _as_text(cell: Any, column: str) -> str:
-    if isinstance(cell, list | dict | bytes):
-        raise InputError(f'"{column}" holds {cell!r:.40}, not text; name another column')
-    return "" if cell is None else str(cell)
-
-
-def _converter(sample: Sequence[str]) -> Callable[[str], Any]:
-    """A column has one type, by its first rows. A cell that does not fit that type stays text."""
-    cells = [cell.strip() for cell in sample]
-    if cells and all(cell.lower() in ("true", "false") for cell in cells):
-        return lambda cell: {"true": True, "false": False}.get(cell.lower(), cell)
-    if any(map(_CODE.fullmatch, cells)):
-        return str
-    by_point, by_comma = ([_number(cell, mark) for cell in cells] for mark in ".,")
-    points, commas = (sum(not isinstance(value, str) for value in own) for own in (by_point, by_comma))
-    is_ambiguous = points == commas and by_point != by_comma and "," in "".join(cells)  # as when all are like 1,234
-    if is_ambiguous or 2 * max(points, commas) < len(cells):
-        return str
-    return partial(_number, mark="." if points >= commas else ",")
+    def _convert(self, cells: dict[str, Any]) -> dict[str, Any]:
+        metadata: dict[str, Any] = {}
+        numbers: dict[str, dict[str, float]] = {}
+        for column, cell in cells.items():
+            if is_blank(cell):
+                continue
+            name = self._list_names.get(column, column)
+            if name not in self._types:  # it was empty all through the sample
+                self._types[name] = infer_type([cell], self._table.separator)
+            value, number = self._types[name].convert(cell)
+            if column in self._list_names:
+                metadata.setdefault(name, []).append(value)
+            else:
+                metadata[name] = value
+            if number is not None:
+                numbers.setdefault(name, {})[value] = number
+        return metadata | {NUMBERS: numbers} if numbers and NUMBERS not in metadata else metadata
 
 
-def _number(cell: str, mark: str) -> Any:
-    """The cell as it is, unless it is a number with this decimal mark."""
-    if not _NUMBERS[mark].fullmatch(cell):
-        return cell
-    digits = re.sub(rf"[^-+\deE{mark}]", "", cell).replace(mark, ".")
-    return int(digits) if digits.lstrip("+-").isdigit() else float(digits)
+def _merge_metadata(cells: dict[str, Any]) -> dict[str, Any]:
+    """Return the cells with those of an object under "metadata" among them."""
+    inner = cells.pop("metadata") if isinstance(cells.get("metadata"), dict) else {}
+    if clashes := [name for name in cells if inner.get(name, cells[name]) != cells[name]]:
+        raise InputError(f'"{clashes[0]}" has one value inside "metadata" and another outside; keep one')
+    return cells | inner

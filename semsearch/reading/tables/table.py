@@ -1,209 +1,137 @@
-"""The one table reader, for indexing, evaluation and training: rows as dictionaries, whatever the format."""
+"""A table as rows of named cells, whatever its format. Indexing, evaluation and training all read through it."""
 
-import json
-import math
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from datetime import date
-from decimal import Decimal
-from itertools import chain, islice
-from typing import Any, TypeAlias
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Any, Literal, TypeAlias, TypeVar
 
-from semsearch.errors import InputError, require_extra
-from semsearch.reading.files import MAX_UNPACKED_BYTES, File, parsing, suffix_of
-from semsearch.reading.tables.grids import SAMPLE_ROWS, GridRow, delimited_rows, find_layout, folded, is_blank
+from semsearch._utils.batching import batched_by_weight
+from semsearch.errors import InputError
+from semsearch.reading.records import Notice, RowFailure
 
 TableRow: TypeAlias = tuple[int, dict[str, Any]]  # a line number and the cells by column
+TableEvent: TypeAlias = TableRow | RowFailure | Notice
+Event = TypeVar("Event")
 
-_decode_json = json.JSONDecoder(parse_constant=lambda name: None).decode  # Python writes NaN for a missing value
+SAMPLE_ROWS = 2000
+PROSE_WORDS = 3  # a column whose cells average this many words is prose
+_SAMPLE_BYTES = 64_000_000
+_CELL_BYTES = 80
 
 
 @dataclass(frozen=True)
 class Table:
-    """Without a header, the columns are named "1", "2" and so on. `rows` starts with those of `sample`."""
+    """A file's table, or one sheet of a workbook. Its rows can be read once.
+
+    Attributes:
+        name: The file's name.
+        columns: The distinct names of its columns, which without a header are "1", "2" and so on.
+        events: Its rows in order, with those that cannot be read, and with notices of what was left out.
+        sample: Its first rows, which `events` still yields.
+        has_header: Whether the file names its columns.
+        is_typed: Whether the format has types of its own, so that a string is meant as text.
+        unit: What a row's number counts.
+        sheet: The sheet's name, in a workbook that has several.
+        separator: The character between cells, in delimited text.
+        repeats: For a name that the header has several times, all the columns that have it.
+        is_excerpt: Whether the file has prose outside these rows.
+    """
 
     name: str
     columns: list[str]
-    sample: list[TableRow]
-    rows: Iterator[TableRow]
+    events: Iterator[TableEvent]
+    sample: list[TableRow] = field(default_factory=list)
     has_header: bool = True
-    is_typed: bool = True  # false where every cell is text
-    unit: str = "line"
+    is_typed: bool = True
+    unit: Literal["line", "row"] = "line"
+    sheet: str | None = None
+    separator: str | None = None
+    repeats: Mapping[str, list[str]] = field(default_factory=dict)
+    is_excerpt: bool = False
+
+    @property
+    def title(self) -> str:
+        """Return its name for messages."""
+        return f'"{self.name}"' + (f', sheet "{self.sheet}"' if self.sheet else "")
+
+    def place(self, line: int) -> str:
+        """Return a row's place, for messages."""
+        return self.name + (f', sheet "{self.sheet}"' if self.sheet else "") + f", {self.unit} {line}"
+
+    def with_sample(self, rows: int = SAMPLE_ROWS) -> "Table":
+        """Return the table with its first rows read ahead into `sample`."""
+        head = take_sample(self.events, rows)
+        sample = [event for event in head if not isinstance(event, Notice | RowFailure)]
+        return replace(self, sample=sample, events=chain(head, self.events))
+
+    def rows(self) -> Iterator[TableRow]:
+        """Yield the rows, for callers that need every one. A row that cannot be read raises an error."""
+        for event in self.events:
+            if isinstance(event, RowFailure):
+                raise InputError(event.message)
+            if not isinstance(event, Notice):
+                yield event
 
     def find(self, names: Iterable[str]) -> str | None:
-        """The column with the first of these names that any has."""
+        """Return the column that has the earliest of these names, in any spelling."""
+        spellings = {fold(column): column for column in reversed(self.columns)}
         for name in names:
-            if name in self.columns:
-                return name
-            if same := [column for column in self.columns if folded(column) == folded(name)]:
-                return same[0]
+            if column := name if name in self.columns else spellings.get(fold(name)):
+                return column
         return None
 
-    def column(self, name: str) -> str:
-        """The column that a user means by this name, or number."""
-        if (found := self.find([name])) is not None:
-            return found
-        if name.isdecimal() and 0 < int(name) <= len(self.columns):
-            return self.columns[int(name) - 1]
-        raise InputError(f'"{self.name}" has no column "{name}"; {self.listing()}')
+    def lookup(self, name: str) -> str | None:
+        """Return the column that a user means by this name or number, if there is one."""
+        is_number = name.isdecimal() and len(name) < 10 and 0 < int(name) <= len(self.columns)
+        return self.find([name]) or (self.columns[int(name) - 1] if is_number else None)
 
-    def listing(self) -> str:
+    def column(self, name: str) -> str:
+        """Return the column that a user means by this name or number."""
+        if (column := self.lookup(name)) is None:
+            raise InputError(f'{self.title} has no column "{name}"; {self.describe_columns()}')
+        return column
+
+    def describe_columns(self) -> str:
+        """Return a clause that lists the columns, for messages."""
         if not self.has_header:
             return f"it has no header, so its columns go by the numbers 1 to {len(self.columns)}"
         return f"its columns are {', '.join(self.columns):.500}"
 
     def values(self, column: str) -> list[Any]:
-        """The sample's cells that are not blank."""
-        return [cells[column] for _, cells in self.sample if not is_blank(cells.get(column))]
-
-    def place(self, line: int) -> str:
-        return f"{self.name}, {self.unit} {line}"
+        """Return the sample's cells in a column, without the blank ones."""
+        return [cell for _, cells in self.sample if not is_blank(cell := cells.get(column))]
 
 
-def read_table(file: File, names: Iterable[str]) -> Table:
-    """`names` are those that the header is likely to hold."""
-    by_content = _json_lines if file.looks_like_json_lines() else _delimited
-    return READERS.get(suffix_of(file.name), by_content)(file, {folded(name) for name in names})
+def take_sample(events: Iterator[Event], rows: int = SAMPLE_ROWS) -> list[Event]:
+    """Take the first rows from an iterator: fewer than `rows` where they are large."""
+
+    def share(event: Any) -> float:
+        if isinstance(event, Notice | RowFailure):
+            return 1
+        cells = event[1].values() if isinstance(event[1], dict) else event[1]
+        return max(1, rows * sum(map(_size, cells)) / _SAMPLE_BYTES)
+
+    return next(batched_by_weight(events, share, rows), [])
 
 
-def from_objects(name: str, objects: Iterator[tuple[int, Any]], unit: str) -> Table:
-    def rows() -> Iterator[TableRow]:
-        for number, value in objects:
-            if not isinstance(value, dict | str):
-                raise InputError(f'{name}, {unit} {number} is not an object such as {{"text": "..."}}; make it one')
-            yield number, {"text": value} if isinstance(value, str) else value
-
-    sample, remaining = _sampled(rows())
-    return Table(name, list({key: None for _, cells in sample for key in cells}), sample, remaining, unit=unit)
+def fold(name: Any) -> str:
+    """Return the form in which names are compared, without letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", str(name)).casefold() or str(name)
 
 
-def from_grid(
-    name: str, grid: Iterator[GridRow], names: Collection[str], *, ragged: bool, is_typed: bool, unit: str
-) -> Table:
-    """A `ragged` grid may have cells beyond its header. Elsewhere they mean that a row was split wrongly."""
-    head = list(islice(grid, SAMPLE_ROWS))
-    if not head:
-        return Table(name, [], [], iter(()))
-    start, width, has_header, _ = find_layout(head, names)
-    columns = _distinct_names(head[start][1] if has_header else [""] * width)
-
-    def rows() -> Iterator[TableRow]:
-        for line, cells in chain(head[start + has_header :], grid):
-            extra = {str(n): cell for n, cell in enumerate(cells[width:], width + 1) if not is_blank(cell)}
-            if extra and not ragged:
-                raise InputError(
-                    f"{name}, {unit} {line} has {len(cells)} cells, where the table has {width}; "
-                    "quote any cell that holds the separator"
-                )
-            yield line, dict(zip(columns, cells, strict=False)) | extra
-
-    return Table(name, columns, *_sampled(rows()), has_header, is_typed, unit)
+def is_blank(cell: Any) -> bool:
+    """Return whether a cell is empty, or only white space."""
+    return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
-def _sampled(rows: Iterator[TableRow]) -> tuple[list[TableRow], Iterator[TableRow]]:
-    sample = list(islice(rows, SAMPLE_ROWS))
-    return sample, chain(sample, rows)
+def is_prose(cells: Iterable[Any]) -> bool:
+    """Return whether the texts among these cells are sentences, rather than names or labels."""
+    counts = [len(cell[:1000].split()) for cell in cells if isinstance(cell, str) and cell.strip()]
+    return bool(counts) and sum(counts) >= PROSE_WORDS * len(counts)
 
 
-def _distinct_names(header: Sequence[Any]) -> list[str]:
-    names, seen = [], Counter[str]()
-    for number, cell in enumerate(header, 1):
-        name = str(number) if is_blank(cell) else str(cell).strip()
-        seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return names
-
-
-def _delimited(file: File, names: Collection[str]) -> Table:
-    grid, dialect = delimited_rows(file, names)
-    return from_grid(file.name, grid, names, ragged=dialect.separator == "\t", is_typed=False, unit="line")
-
-
-def _json_lines(file: File, names: Collection[str]) -> Table:
-    objects = ((number, _parsed(line, file.place(number))) for number, line in file.filled_lines())
-    return from_objects(file.name, objects, "line")
-
-
-def _json(file: File, names: Collection[str]) -> Table:
-    """A list of rows, an object around one such list, a single row, or JSON Lines under this suffix."""
-    text = file.text(MAX_UNPACKED_BYTES).strip()
-    first, _, rest = text.partition("\n")
-    if not text or (first.startswith("{") and first.rstrip().endswith("}") and rest.lstrip().startswith("{")):
-        lines = ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
-        return from_objects(file.name, ((number, _parsed(line, file.place(number))) for number, line in lines), "line")
-    value = _parsed(text, f'"{file.name}"')
-    if isinstance(value, dict) and not any(folded(key) in names and isinstance(value[key], str) for key in value):
-        lists = [item for item in value.values() if isinstance(item, list) and item]
-        value = lists[0] if len(lists) == 1 else value
-    return from_objects(file.name, enumerate(value if isinstance(value, list) else [value], 1), "row")
-
-
-def _parquet(file: File, names: Collection[str]) -> Table:
-    require_extra("files", f'"{file.name}" is Parquet', "pyarrow")
-    from pyarrow.parquet import ParquetFile
-
-    def rows() -> Iterator[Any]:
-        with parsing(file, "Parquet"):
-            table = ParquetFile(file.seekable())
-            groups = (table.metadata.row_group(number) for number in range(table.num_row_groups))
-            if any(group.total_byte_size > 8 * MAX_UNPACKED_BYTES for group in groups):
-                raise InputError(f'"{file.name}" has a row group of over 2 GB; write it with smaller ones')
-            for batch in table.iter_batches(256):
-                yield from map(_as_json, batch.to_pylist())
-
-    return from_objects(file.name, enumerate(rows(), 1), "row")
-
-
-def _workbook(file: File, names: Collection[str]) -> Table:
-    """Every sheet, one after the other."""
-    require_extra("files", f'"{file.name}" is an Excel file', "openpyxl")
-    from openpyxl import load_workbook
-
-    def grid(sheet: Any) -> Iterator[GridRow]:
-        with parsing(file, "Excel"):
-            sheet.reset_dimensions()  # a file's own are often wrong
-            for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
-                if not all(map(is_blank, row)):
-                    yield number, [_as_json(cell) for cell in row]
-
-    with parsing(file, "Excel"):
-        sheets = load_workbook(file.archive(), read_only=True, data_only=True).worksheets
-    tables = [from_grid(file.name, grid(sheet), names, ragged=True, is_typed=True, unit="row") for sheet in sheets]
-    filled = [table for table in tables if table.sample] or tables[:1]
-    rows = ((line, {k: v for k, v in cells.items() if v is not None}) for t in filled for line, cells in t.rows)
-    columns = list({column: None for table in filled for column in table.columns})
-    return replace(filled[0], columns=columns, sample=[row for table in filled for row in table.sample], rows=rows)
-
-
-def _as_json(cell: Any) -> Any:
-    match cell:
-        case None | str() | int():
-            return cell
-        case dict():
-            return {str(name): _as_json(value) for name, value in cell.items() if not isinstance(value, bytes)}
-        case list() | tuple():
-            return [_as_json(value) for value in cell]
-        case float() | Decimal():
-            return float(cell) if math.isfinite(cell) else None
-        case date():
-            return cell.isoformat().removesuffix("T00:00:00")
-    return str(cell)
-
-
-def _parsed(text: str, place: str) -> Any:
-    try:
-        return _decode_json(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{place} is not valid JSON ({error}); correct it") from None
-
-
-READERS: dict[str, Callable[[File, Collection[str]], Table]] = {
-    ".csv": _delimited,
-    ".tsv": _delimited,
-    ".json": _json,
-    ".jsonl": _json_lines,
-    ".ndjson": _json_lines,
-    ".parquet": _parquet,
-    ".xlsx": _workbook,
-}
+def _size(cell: Any) -> int:
+    if isinstance(cell, str):
+        return _CELL_BYTES + len(cell)
+    return _CELL_BYTES * (1 + len(cell) if isinstance(cell, list | dict) else 1)

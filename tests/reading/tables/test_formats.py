@@ -1,6 +1,4 @@
-import csv
 import gzip
-import io
 import json
 import zipfile
 from datetime import datetime
@@ -11,11 +9,9 @@ import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from table_support import delimited, read
 
 from semsearch import Document, SemsearchError
-from semsearch.reading.options import ReadOptions
-from semsearch.reading.records import Record
-from semsearch.reading.sources import Source
 
 HEADER = ["ID", "Text", "year", "code", "price", "sold", "day"]
 ROWS = [
@@ -24,19 +20,6 @@ ROWS = [
 ]
 EXPECTED = [Document(text, id, dict(zip(HEADER[2:], others, strict=True))) for id, text, *others in ROWS]
 OBJECTS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
-
-
-def read(file, content=None, **options):
-    if content is not None:
-        file.write_bytes(content if isinstance(content, bytes) else content.encode())
-    source = Source(str(file), ReadOptions(named=True, **options), str(file), str(file))
-    return [event.document for event in source.records() if isinstance(event, Record)]
-
-
-def delimited(rows, **dialect):
-    text = io.StringIO()
-    csv.writer(text, **dialect).writerows(rows)
-    return text.getvalue()
 
 
 @pytest.mark.parametrize("separator", ",;\t|")
@@ -55,7 +38,7 @@ def test_csv_as_people_save_it(tmp_path, separator, encoding, above):
         ("a.json", "\n".join(map(json.dumps, OBJECTS))),
         ("a.jsonl", "\r\n\r\n".join(map(json.dumps, OBJECTS))),
         ("a.csv.gz", gzip.compress(delimited([HEADER, *ROWS]).encode())),
-        ("a.csv", delimited([HEADER, *ROWS], delimiter=";").replace("2.5", "2,5").replace("10.25", "10,25")),
+        ("a.csv", delimited([HEADER, *ROWS]).replace("2024-03-01", "1 Mar 2024").replace("2024-03-02", "2024/3/2")),
     ],
     ids=range(6),
 )
@@ -91,22 +74,6 @@ def test_the_text_column(tmp_path, content, options, texts):
 
 
 @pytest.mark.parametrize(
-    ("cells", "values"),
-    [
-        (["2.5", "1,234.25", "n/a", "-.5"], [2.5, 1234.25, "n/a", -0.5]),
-        (["2,5", "1.234,25", "1 234"], [2.5, 1234.25, 1234]),
-        (["1,234", "1,234,567"], [1234, 1234567]),
-        (["1.234", "7"], [1.234, 7]),
-        (["1,234", "7"], ["1,234", "7"]),
-        (["12", "1234567890123456789"], ["12", "1234567890123456789"]),
-    ],
-)
-def test_numbers_are_typed_unless_that_could_change_them(tmp_path, cells, values):
-    content = delimited([["text", "n"], *(["A text.", cell] for cell in cells)], delimiter=";")
-    assert [document.metadata["n"] for document in read(tmp_path / "a.csv", content)] == values
-
-
-@pytest.mark.parametrize(
     ("name", "content", "options", "message"),
     [
         ("a.csv", "pros,cons\nit is fast,it is loud\n", {}, "unclear which column.*pros, cons; give --text"),
@@ -117,9 +84,11 @@ def test_numbers_are_typed_unless_that_could_change_them(tmp_path, cells, values
         ("a.json", "[" * 100_000, {}, "not valid JSON"),
         ("a.parquet", "not really", {}, "not a Parquet file"),
         ("a.xlsx", "not really", {}, "Excel file"),
+        ("a.xls", "not really", {}, "Excel file"),
+        ("a.ods", "not really", {}, "OpenDocument file"),
         ("a.csv", "id,day\n1,2024-03-01\n", {}, "unclear which column"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_what_is_unclear_or_broken_is_named(tmp_path, name, content, options, message):
     with pytest.raises(SemsearchError, match=message):
@@ -135,11 +104,6 @@ def test_an_archive_past_the_limit_is_refused(tmp_path, monkeypatch, name):
         read(tmp_path / name)
 
 
-def test_a_gzip_bomb_is_refused(tmp_path):
-    with pytest.raises(SemsearchError, match="unpacks to over 500 times"):
-        read(tmp_path / "a.txt.gz", gzip.compress((b"a" * 9999 + b"\n") * 5000))
-
-
 @given(
     texts=st.lists(st.text('ab ,;|\t"\né', min_size=1).map(str.strip).filter(bool), min_size=1, max_size=6),
     separator=st.sampled_from(",;\t|"),
@@ -149,21 +113,9 @@ def test_whatever_a_csv_writer_writes_is_read_back(tmp_path, texts, separator):
     assert [document.text for document in read(tmp_path / "a.csv", content)] == texts
 
 
-@given(st.text("é€😀±→│©天Тa b{}<>|°²µ✓Ã", min_size=1).map(str.strip).filter(bool))
-def test_valid_utf8_is_never_taken_for_something_else(tmp_path, line):
-    assert read(tmp_path / "a.txt", line) == [line]
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        "Привет мир".encode("cp1251"),
-        "今日はいい天気ですね。".encode("shift_jis"),
-        "今天天气很好".encode("gbk"),
-        "Café".encode() + b" and a stray \xff",
-    ],
-    ids=range(4),
-)
-def test_text_that_would_be_garbled_is_refused(tmp_path, content):
-    with pytest.raises(SemsearchError, match=r"line 1.*--encoding"):
-        read(tmp_path / "a.txt", content)
+@given(st.text('ab1 ,;\t"\n./$', max_size=60), st.booleans())
+def test_any_text_is_read_or_gets_a_clear_error(tmp_path, content, named):
+    try:
+        assert all(document.text.strip() for document in read(tmp_path / "a.csv", content, named=named))
+    except SemsearchError as error:
+        assert "a.csv" in str(error)

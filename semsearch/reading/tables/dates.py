@@ -1,0 +1,94 @@
+"""Dates as people write them, and the order of day and month that a column of them uses."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta, timezone
+
+from semsearch.filters.tree import typed
+
+ANY_ORDER = ""  # of a date that can be read in only one way, whatever the column's order
+
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:end]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for end in (3, 4, None)}
+_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "est": -5, "edt": -4, "pst": -8, "pdt": -7}
+_DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?"
+_MONTH = r"(?P<m>[a-z]{3,9})\.?"
+_YEAR = r"(?P<y>\d{4}|\d\d)"
+_TIME = (
+    r"(?:(?:T|,? +| at )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?"
+    r"(?:[ \u202f]?(?P<half>[ap])\.?m\.?)?"
+    rf" ?(?P<zone>{'|'.join(_ZONE_HOURS)})?(?:(?P<hours>[-+]\d\d?):?(?P<minutes>\d\d)?)?)?"
+)
+_LAYOUTS = [
+    re.compile(rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?{layout}{_TIME}", re.ASCII | re.IGNORECASE)
+    for layout in (
+        r"(?P<y>\d{4})[-/年](?P<m>\d\d?)[-/月](?P<d>\d\d?)日?",
+        rf"(?P<first>\d\d?)(?P<mark>[-/])(?P<middle>\d\d?)(?P=mark){_YEAR}",
+        rf"{_DAY}[-/ ]{_MONTH}(?:[-/]|,? ){_YEAR}",
+        rf"{_MONTH}[-/ ]{_DAY}(?:[-/]|,? ){_YEAR}",
+        # With dots, the day comes before the month everywhere. Short forms such as 1.2.10 are versions.
+        r"(?P<d>\d\d?)\. ?(?P<m>\d\d?)\. ?(?P<y>(?:19|20)\d\d)",
+        r"(?P<d>\d\d)\.(?P<m>\d\d)\.(?P<y>\d\d)",
+        r"(?P<y>\d{4})\.(?P<m>\d\d)\.(?P<d>\d\d)",
+    )
+]
+_LENGTHS = range(6, 60)
+
+
+def parse_date(text: str) -> dict[str, str]:
+    """Return each date that a text may be, in ISO form, by the order of its parts: "DMY", "MDY", "YMD" or any."""
+    if len(text) not in _LENGTHS:
+        return {}
+    if typed(text).kind == "date":
+        return {ANY_ORDER: text}
+    match = next(filter(None, (layout.fullmatch(text) for layout in _LAYOUTS)), None)
+    if not match:
+        return {}
+    parts = match.groupdict("")
+    if "first" not in parts:
+        candidates = {ANY_ORDER: (parts["y"], parts["m"], parts["d"])}
+    else:
+        first, middle, last = parts["first"], parts["middle"], parts["y"]
+        candidates = {"DMY": (last, middle, first), "MDY": (last, first, middle)}
+        if parts["mark"] == "-" and len(first) == len(last):
+            candidates["YMD"] = first, middle, last
+    dates = {}
+    for order, (year, month, day) in candidates.items():
+        with suppress(ValueError):
+            dates[order] = _with_time(date(_year(year), _MONTHS.get(month.lower()) or int(month), int(day)), parts)
+    return dates
+
+
+def date_order(readings: list[dict[str, str]]) -> str | None:
+    """Return the order that a column's dates agree on, or None where some could still be read in two ways."""
+    ordered = [dates for dates in readings if dates and ANY_ORDER not in dates]
+    if ordered and len(possible := set.intersection(*map(set, ordered))) == 1:
+        return possible.pop()
+    return ANY_ORDER if all(len(set(dates.values())) == 1 for dates in ordered) else None
+
+
+def pick_date(dates: dict[str, str], order: str) -> str | None:
+    """Return the date that a cell means in a column of this order, if it fits."""
+    if order == ANY_ORDER or ANY_ORDER in dates:
+        return next(iter(dates.values())) if len(set(dates.values())) == 1 else None
+    return dates.get(order)
+
+
+def _year(digits: str) -> int:
+    year = int(digits)
+    if len(digits) == 2 and 40 <= year < 70:
+        raise ValueError("it is as likely a birth in the last century as a due date in this one")
+    return year if len(digits) > 2 else year + (2000 if year < 40 else 1900)
+
+
+def _with_time(day: date, parts: dict[str, str]) -> str:
+    if not parts["hour"]:
+        return day.isoformat()
+    hour, zone = int(parts["hour"]), None
+    if parts["half"] and hour <= 12:
+        hour = hour % 12 + (12 if parts["half"].lower() == "p" else 0)
+    if parts["zone"] or parts["hours"]:
+        hours = _ZONE_HOURS.get(parts["zone"].lower(), 0) + int(parts["hours"] or 0)
+        zone = timezone(timedelta(hours=hours, minutes=int(parts["hours"][:1] + (parts["minutes"] or "0"))))
+    clock = time(hour, int(parts["minute"]), int(parts["second"] or 0), int(parts["fraction"][:6].ljust(6, "0")))
+    return datetime.combine(day, clock, zone).isoformat()

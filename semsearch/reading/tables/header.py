@@ -1,0 +1,159 @@
+"""Finds the header in a grid of cells, and the title rows above it.
+
+Taking a row of data for the header would lose it and all the rows above it. So a row below the first full one is the
+header only on strong evidence, and a first row that looks like data is data.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from semsearch.reading.tables.choice import TEXT_NAMES
+from semsearch.reading.tables.columns import is_amount, is_placeholder
+from semsearch.reading.tables.dates import parse_date
+from semsearch.reading.tables.table import fold, is_blank, is_prose
+
+GridRow: TypeAlias = tuple[int, Sequence[Any]]  # a line number and its cells
+
+_MAX_TITLE_ROWS = 20
+_ROWS_COMPARED = 50
+_MAX_NAME_CHARACTERS = 60
+_MAX_NAME_WORDS = 3
+_ADDRESS = re.compile(r"https?://|\S+@\S+\.")
+# These name a column of text, but "question" or "review" is as often a value in a column of categories.
+_CATEGORIES = set(map(fold, TEXT_NAMES)) - {"text"}
+_USUAL_NAMES = {"author", "category", "date", "key", "label", "name", "note", "status", "subject", "title", "type"}
+
+
+class Layout(NamedTuple):
+    """Where a table lies in its grid.
+
+    Attributes:
+        start: The position of the header, or else of the first row.
+        width: The number of columns.
+        has_header: Whether the row at `start` names the columns.
+        is_named: Whether the header holds a name that the caller expects.
+        is_guess: Whether nothing but its short cells tells the header from a row.
+    """
+
+    start: int
+    width: int
+    has_header: bool
+    is_named: bool = False
+    is_guess: bool = False
+
+
+def find_layout(sample: Sequence[GridRow], names: Collection[str]) -> Layout:
+    """Return the layout of a grid's first rows. `names` are the folded names that a header is likely to hold."""
+    grid = _Grid(sample, names)
+    for position in range(min(len(sample), _MAX_TITLE_ROWS)):
+        if grid.is_clear_header(position):
+            return Layout(position, len(sample[position][1]), True, is_named=bool(grid.expected_names(position)))
+    first, cells = grid.first_full, sample[grid.first_full][1]
+    if grid.heads_typed_columns(first):
+        return Layout(first, len(cells), True)
+    if not grid.is_data(first):
+        is_usual = any(fold(cell) in names or fold(cell) in _USUAL_NAMES for cell in cells)
+        return Layout(first, len(cells), True, is_named=any(fold(c) in names for c in cells), is_guess=not is_usual)
+    has_title = grid.follows_gap(first) or all(len(cells) < grid.width for _, cells in sample[:first])
+    return Layout(first if has_title else 0, grid.width, False)
+
+
+class _Grid:
+    def __init__(self, sample: Sequence[GridRow], names: Collection[str]) -> None:
+        self._sample, self._names = sample, names
+        self._filled = [sum(not is_blank(cell) for cell in cells) for _, cells in sample]
+        self._usual = _mode(self._filled)
+        self.width = _mode([len(cells) for _, cells in sample])
+        # A title fills no more than half of the table's width.
+        self.first_full = next(position for position, count in enumerate(self._filled) if 2 * count > self._usual)
+
+    def is_clear_header(self, position: int) -> bool:
+        expected = self.expected_names(position)
+        if position < self.first_full:  # a header that leaves most columns unnamed, or else a title
+            return bool(expected) and position + 1 == self.first_full and self._is_surely_data(self.first_full)
+        if position == self.first_full:
+            return bool(expected)
+        if self.is_data(position):
+            return False
+        is_set_apart = self.follows_gap(position) and not self.follows_gap(position + 1)
+        is_widest = max(self._filled[:position]) < self._filled[position]
+        if not expected:
+            return is_set_apart and is_widest and self._filled[position] >= self._usual
+        is_alone = self._usual == 1 and position == 1 and expected == {"text"}
+        # The first full row is a header that lacks a name, as pandas writes it, unless it holds data of its own.
+        has_rival = not self.is_data(self.first_full) and len(self._sample[self.first_full][1]) == self.width
+        if has_rival and position > self.first_full + 2:
+            return False
+        return len(expected) > 1 or is_set_apart or is_alone or (is_widest and not has_rival)
+
+    def expected_names(self, position: int) -> set[str]:
+        """Return the expected names in a row, without those that the rows below show to be values."""
+        folded = enumerate(map(fold, self._sample[position][1]))
+        names = {name: column for column, name in folded if name in self._names}
+        return {
+            name
+            for name, column in names.items()
+            if name not in _CATEGORIES or len(names) > 1 or is_prose(self._below(position, column))
+        }
+
+    def follows_gap(self, position: int) -> bool:
+        """Return whether an empty line lies just above a row."""
+        if not 0 < position < len(self._sample):
+            return False
+        line, cells = self._sample[position - 1]
+        return self._sample[position][0] > line + 1 + sum(str(cell).count("\n") for cell in cells)
+
+    def heads_typed_columns(self, position: int) -> bool:
+        """Return whether there are columns of numbers or dates below a row, and it has words above each."""
+        heads = [
+            text
+            for column, text in self._texts(position)
+            if (below := self._below(position, column)) and 2 * sum(map(_is_value, below)) > len(below)
+        ]
+        return bool(heads) and not any(_is_value(text) or is_placeholder(text) for text in heads)
+
+    def is_data(self, position: int) -> bool:
+        """Return whether a row has a cell that no name would be: a value, a sentence, or a label that comes again."""
+        return any(
+            _is_value(text)
+            or len(text) > _MAX_NAME_CHARACTERS
+            or _ADDRESS.match(text)
+            or (_is_sentence(text) and fold(text) not in self._names and self._is_like_its_column(position, column))
+            or (text in self._below(position, column) and not self._is_repeated(position))
+            for column, text in self._texts(position)
+        )
+
+    def _is_like_its_column(self, position: int, column: int) -> bool:
+        below = self._below(position, column)
+        return not below or is_prose(below) or str(self._sample[position][1][column]).rstrip().endswith((".", "!"))
+
+    def _is_surely_data(self, position: int) -> bool:
+        return self.is_data(position) and not self.expected_names(position) and not self.heads_typed_columns(position)
+
+    def _is_repeated(self, position: int) -> bool:
+        """Return whether a whole row comes again, as the header does in files that were joined."""
+        rows = self._sample[position + 1 : position + 1 + _ROWS_COMPARED]
+        return self._filled[position] > 1 and any(cells == self._sample[position][1] for _, cells in rows)
+
+    def _texts(self, position: int) -> list[tuple[int, str]]:
+        return [(n, str(cell).strip()) for n, cell in enumerate(self._sample[position][1]) if not is_blank(cell)]
+
+    def _below(self, position: int, column: int) -> list[str]:
+        rows = self._sample[position + 1 : position + 1 + _ROWS_COMPARED]
+        return [str(cells[column]).strip() for _, cells in rows if column < len(cells) and not is_blank(cells[column])]
+
+
+def _mode(counts: Sequence[int]) -> int:
+    """Return the most common count. Of two, it is the greater, since titles and footnotes are narrow."""
+    return max(Counter(counts).items(), key=lambda item: (item[1], item[0]))[0]
+
+
+def _is_value(text: str) -> bool:
+    return text.isdecimal() or is_amount(text) or bool(parse_date(text))
+
+
+def _is_sentence(text: str) -> bool:
+    words = len(text.split())
+    return words > _MAX_NAME_WORDS or (words == _MAX_NAME_WORDS and text.endswith((".", "!", "?")))

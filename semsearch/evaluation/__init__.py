@@ -1,1 +1,1 @@
-"""How well a model does: on similarity, and on retrieval."""
+"""The evaluation of models and search modes, on similarity and on retrieval."""

@@ -25,7 +25,14 @@ SIMILARITIES: dict[str, Callable[[Numbers, Numbers], Numbers]] = {
 
 @dataclass(frozen=True)
 class Correlation:
-    """The intervals hold 95% of bootstrap resamples."""
+    """The agreement between one measure of similarity and the gold scores.
+
+    Attributes:
+        pearson: Pearson's correlation.
+        spearman: Spearman's rank correlation.
+        pearson_interval: The range that holds Pearson's correlation in 95% of bootstrap resamples.
+        spearman_interval: The same for Spearman's.
+    """
 
     pearson: float
     spearman: float
@@ -35,6 +42,21 @@ class Correlation:
 
 @dataclass(frozen=True)
 class StsResult:
+    """One model's result on one data set of scored pairs.
+
+    Attributes:
+        model: The model's name.
+        dataset: The data set's name.
+        pairs: The number of scored pairs.
+        unscored: The number of rows that were left out for a blank score.
+        cosine: The correlations of the cosine.
+        manhattan: The correlations of the negated Manhattan distance.
+        euclidean: The correlations of the negated Euclidean distance.
+        dot: The correlations of the dot product.
+        gold: Each pair's gold score.
+        cosines: Each pair's cosine.
+    """
+
     model: str
     dataset: str
     pairs: int
@@ -56,7 +78,23 @@ def evaluate_sts(
     device: str = "auto",
     progress: ProgressCallback | None = None,
 ) -> list[StsResult]:
-    """One result for each model on each data set."""
+    """Measure how well models' similarities follow the gold scores of sentence pairs.
+
+    Args:
+        paths: One or more files or folders of scored pairs, such as the STS Benchmark.
+        models: One or more hub names or folders.
+        columns: The columns of the two texts and the score, where their names are unusual.
+        precision: The precision to encode in.
+        device: "auto", "cpu", "cuda", "cuda:N" or "mps".
+        progress: A function that is told how far the encoding has come.
+
+    Returns:
+        One result for each model on each data set, model by model.
+
+    Raises:
+        InputError: A data set cannot be read, or all its scores are equal.
+        ModelError: A model cannot be loaded, or cannot read a data set's language.
+    """
     datasets = [read_pairs(path, ["sts"], columns) for path in as_list(paths)]
     for dataset in datasets:
         check_scores_vary(dataset)
@@ -71,12 +109,13 @@ def evaluate_sts(
 
 
 def check_scores_vary(dataset: Dataset) -> None:
+    """Refuse a data set whose scores are all equal."""
     if len({pair.value for pair in dataset.pairs}) < 2:
         raise InputError(f'every pair in "{dataset.name}" has the same score; a correlation needs different ones')
 
 
 def pair_vectors(pairs: Sequence[Pair], encode: Callable[[list[str]], Vectors]) -> tuple[Numbers, Numbers]:
-    """The vectors of the first texts and of the second, with each distinct text encoded once."""
+    """Return the vectors of the first texts and of the second, with each distinct text encoded once."""
     rows = {text: row for row, text in enumerate(dict.fromkeys(text for pair in pairs for text in pair[:2]))}
     vectors = encode(list(rows)).astype(np.float64)
     return vectors[[rows[pair.first] for pair in pairs]], vectors[[rows[pair.second] for pair in pairs]]
@@ -85,7 +124,7 @@ def pair_vectors(pairs: Sequence[Pair], encode: Callable[[list[str]], Vectors]) 
 def _evaluate(encoder: Encoder, dataset: Dataset, tracker: ProgressTracker) -> StsResult:
     def encode(texts: list[str]) -> Vectors:
         refuse_unreadable(encoder, texts, dataset.name)
-        return encoder.encode(texts, normalize=False, progress=tracker.counter(len(texts)))
+        return encoder.encode(texts, normalize=False, progress=tracker.follow)
 
     left, right = pair_vectors(dataset.pairs, encode)
     gold = np.array([pair.value for pair in dataset.pairs], np.float64)

@@ -19,7 +19,7 @@ from semsearch.text.analyzer import query_terms
 from semsearch.types import Hit, Mode, ProgressCallback, Vectors
 
 if TYPE_CHECKING:
-    from semsearch.encoding.encoder import TextEncoder
+    from semsearch.encoding.encoder import Encoder
 
 Query: TypeAlias = str | ArrayLike
 
@@ -66,7 +66,8 @@ class _Request:
 
 def auto_mode(contents: Contents) -> Mode:
     """Return the mode that `auto` takes for a text query."""
-    return "dense"
+    is_long = contents.files or contents.characters > 300 * contents.documents
+    return "hybrid" if is_long and contents.searches_keywords else "dense"
 
 
 def search(
@@ -164,7 +165,7 @@ def _reranked(
 ) -> list[list[Hit]]:
     found = [list(filter(request.keeps, hits))[: max(request.k, CANDIDATES)] for hits in found]
     pairs = [(text, hit.text) for text, hits in zip(texts, found, strict=True) for hit in hits]
-    scores = iter(models.reranker.score(pairs).tolist())
+    scores = iter(models.reranker(None).score(pairs).tolist())
     return [_ranked_by([next(scores) for _ in hits], hits) for hits in found]
 
 
@@ -173,7 +174,7 @@ def _ranked_by(values: Sequence[float], hits: Sequence[Hit]) -> list[Hit]:
     return sorted(rescored, key=lambda hit: -hit.rank_score)
 
 
-def _encode(encoder: TextEncoder, texts: Sequence[str], *, must_read: bool) -> Vectors:
+def _encode(encoder: Encoder, texts: Sequence[str], *, must_read: bool) -> Vectors:
     """A query longer than the model reads is the mean of its passages. One that it cannot read is all zeros."""
     pieces = []
     for text, spans in zip(texts, encoder.split(texts), strict=True):

@@ -156,12 +156,13 @@ def test_it_asks_for_a_key_or_an_address_and_a_name(api, monkeypatch):
 
 
 def test_the_commands_on_semsearch_serve(cli, tmp_path, monkeypatch):
-    cli("index", CORPUS, "--index", "served")
-    with serving(tmp_path / "served") as address, monkeypatch.context() as patch:
+    served = tmp_path / "served"
+    cli("index", CORPUS, "--index", served)
+    with serving(served) as address, monkeypatch.context() as patch:
         patch.setenv("OPENAI_BASE_URL", f"{address}/v1")
         patch.setenv("OPENAI_API_KEY", KEY)
         patch.setenv("SEMSEARCH_CACHE", str(tmp_path / "cache"))
         cli("index", CORPUS, "--model", "openai:minilm")
         remote = cli("query", "pasta").stdout
     assert "spaghetti" in remote
-    assert remote == cli("query", "pasta", "--index", "served").stdout
+    assert remote == cli("query", "pasta", "--index", served).stdout

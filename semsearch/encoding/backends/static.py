@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
     from semsearch.text.chunking import Chunker
 
-_TEXTS_AT_ONCE = 2048  # the library's buffers then stay in the CPU's cache
+_TEXTS_AT_ONCE = 16384  # the library's buffers for more would be fresh memory each time, which halves its speed
 _MODEL2VEC_LENGTH = 512  # its limit where config.json states none
 _NO_LIMIT = 2**24
 _LONGEST_WORD = 100  # WordPiece makes a longer one an unknown token
@@ -88,16 +88,19 @@ class StaticBackend(Backend):
         self.max_length = self._limit or _NO_LIMIT
 
     def encode(self, texts: list[str], *, role: Role | None, bulk: bool, on_done: OnDone) -> Vectors:
-        vectors, prompt = np.empty((len(texts), self.model.dimension), np.float32), self._prompts[role]
-        for rows in batched(range(len(texts)), _TEXTS_AT_ONCE):
-            batch = texts[rows[0] : rows[-1] + 1]
-            batch = [prompt + text for text in batch] if prompt else batch
-            means = self._engine.encode(batch, max_length=self._limit if self._is_model2vec else None)
-            if not self._is_model2vec and (others := self._rows_that_differ(batch)):
-                means[others] = self._means_with_unknown_tokens([batch[row] for row in others])
-            vectors[rows[0] : rows[-1] + 1] = means[:, : self.model.dimension]
-            on_done(len(batch))
-        return vectors
+        if len(texts) > _TEXTS_AT_ONCE:
+            vectors = np.empty((len(texts), self.model.dimension), np.float32)
+            for batch in batched(range(len(texts)), _TEXTS_AT_ONCE):
+                part = slice(batch[0], batch[-1] + 1)
+                vectors[part] = self.encode(texts[part], role=role, bulk=bulk, on_done=on_done)
+            return vectors
+        if prompt := self._prompts[role]:
+            texts = [prompt + text for text in texts]
+        means = self._engine.encode(texts, max_length=self._limit if self._is_model2vec else None)
+        if not self._is_model2vec and (rows := self._rows_that_differ(texts)):
+            means[rows] = self._means_with_unknown_tokens([texts[row] for row in rows])
+        on_done(len(texts))
+        return np.ascontiguousarray(means[:, : self.model.dimension])
 
     def split(self, texts: list[str], max_tokens: int) -> list[list[Span]]:
         passages = self._chunker.split(texts, max_tokens)

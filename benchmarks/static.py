@@ -1,0 +1,64 @@
+"""A static model against model2vec, and `semsearch index` with one on all the sentences.
+
+The model is a random table over MiniLM's vocabulary, which is right for timing alone. Run this where model2vec is
+installed. `python static.py encode` and `python static.py index` run one part.
+"""
+
+import json
+import resource
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from common import MODEL, abstracts, folder_megabytes, process_seconds, seconds, sentences
+from safetensors.numpy import save_file
+from tokenizers import Tokenizer
+
+from semsearch import Encoder
+from semsearch.encoding.model.hub import locate
+
+DIMENSION = 256
+ROUNDS = 5
+
+
+def write_model(folder):
+    tokenizer = Tokenizer.from_file(str(locate(MODEL).folder / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.save(str(folder / "tokenizer.json"))
+    table = np.random.default_rng(0).standard_normal((tokenizer.get_vocab_size(), DIMENSION), np.float32)
+    save_file({"embeddings": table}, folder / "model.safetensors")
+    (folder / "config.json").write_text(json.dumps({"model_type": "model2vec", "normalize": True}))
+
+
+def compare_encoding(folder):
+    from model2vec import StaticModel
+
+    encoders = Encoder.load(folder).encode, StaticModel.from_pretrained(folder).encode
+    every = sentences()
+    print("| Texts | semsearch | model2vec | Ratio |\n|---|---|---|---|")
+    for kind, texts in [("sentences", every), ("sentences", every[:10_000]), ("abstracts", abstracts())]:
+        np.testing.assert_allclose(*(encode(texts[:2000]) for encode in encoders), atol=1e-5)
+        turns = [[seconds(encode, texts) for encode in encoders] for _ in range(ROUNDS)]
+        ours, theirs = len(texts) / np.median(turns, axis=0)
+        print(f"| {len(texts):,} {kind} | {ours:,.0f}/s | {theirs:,.0f}/s | {ours / theirs:.2f} |")
+
+
+def time_indexing(folder):
+    texts, corpus, index = sentences(), folder / "sentences.txt", folder / "index"
+    corpus.write_text("\n".join(texts), encoding="utf-8")
+    spent = process_seconds(sys.executable, "-m", "semsearch", "index", corpus, "--model", folder, "--index", index)
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6
+    print(
+        f"index: {len(texts):,} texts in {spent:.1f} s ({len(texts) / spent:,.0f}/s), "
+        f"{peak:.0f} MB of memory at most, {folder_megabytes(index):.0f} MB on disk"
+    )
+
+
+if __name__ == "__main__":
+    parts = {"encode": compare_encoding, "index": time_indexing}
+    with tempfile.TemporaryDirectory() as scratch:
+        write_model(Path(scratch))
+        for part in sys.argv[1:] or parts:
+            parts[part](Path(scratch))

@@ -10,7 +10,7 @@ from semsearch._utils.batching import batched
 from semsearch.encoding.model.architectures import ARCHITECTURES
 from semsearch.encoding.model.config import ModelConfig
 from semsearch.encoding.model.network import load_transformer
-from semsearch.encoding.model.pooling import Dense
+from semsearch.encoding.model.pooling import Dense, pool_tensor
 from semsearch.encoding.model.tokenizer import Tokenizer
 from semsearch.encoding.model.weights import read_weights
 from semsearch.errors import ModelError
@@ -23,24 +23,24 @@ _TEXTS_AT_ONCE = 64
 class Network(nn.Module):
     """A transformer with its pooling and Dense layers, for training."""
 
-    def __init__(self, description: ModelConfig, device: str, half: torch.dtype | None) -> None:
+    def __init__(self, config: ModelConfig, device: str, half: torch.dtype | None) -> None:
         """With `half`, the transformer's products run in that type. The weights stay in float32."""
         super().__init__()
-        if len(description.head.pooling) > 1 or description.head.pooling[0] not in POOLINGS:
-            raise ModelError(f"the pooling {'+'.join(description.head.pooling)} cannot be trained; give --pooling")
-        self.description, self.tokenizer, self.device, self.half_type = (
-            description,
-            Tokenizer(description),
+        if len(config.head.pooling) > 1 or config.head.pooling[0] not in POOLINGS:
+            raise ModelError(f"the pooling {'+'.join(config.head.pooling)} cannot be trained; give --pooling")
+        self.config, self.tokenizer, self.device, self.half_type = (
+            config,
+            Tokenizer(config),
             device,
             half,
         )
-        self.transformer = load_transformer(description)
+        self.transformer = load_transformer(config)
         if isinstance(pooler := getattr(self.transformer, "pooler", None), nn.Module):
             pooler.requires_grad_(False)
-        self.dense = nn.Sequential(*map(_DenseLayer, description.head.dense))
-        architecture = ARCHITECTURES.get(description.config.get("model_type", ""))
-        packs = architecture and architecture.covers(description.config)
-        self._first_position = architecture.first_position(description.config) if architecture and packs else None
+        self.dense = nn.Sequential(*map(_DenseLayer, config.head.dense))
+        architecture = ARCHITECTURES.get(config.transformer.get("model_type", ""))
+        packs = architecture and architecture.covers(config.transformer)
+        self._first_position = architecture.first_position(config.transformer) if architecture and packs else None
         self.to(device)
 
     def forward(self, *groups: tuple[Sequence[str], Role | None]) -> tuple[Tensor, ...]:
@@ -49,8 +49,8 @@ class Network(nn.Module):
         prompts = [self.tokenizer.unpooled(role) for _, role in groups]
         skips = [skip for skip, (texts, _) in zip(prompts, groups, strict=True) for _ in texts]
         states, starts = self._states(rows)
-        spans = [(start + skip, start + len(row)) for start, skip, row in zip(starts, skips, rows, strict=True)]
-        vectors = self.dense(_pooled(states.float(), spans, self.description.head.pooling[0]))
+        lengths = [len(row) for row in rows]
+        vectors = self.dense(pool_tensor(states.float(), self.config.head.pooling[0], starts, lengths, skips))
         return tuple(vectors.split([len(texts) for texts, _ in groups]))
 
     @torch.no_grad()
@@ -110,14 +110,6 @@ def pack(lengths: Sequence[int]) -> tuple[int, list[int]]:
     longest_first = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
     tries = map(first_fit, range(max(lengths), max(lengths) + 8))
     return min(tries, key=lambda tried: (max(tried[1]) // tried[0] + 1) * tried[0])
-
-
-def _pooled(states: Tensor, spans: Sequence[tuple[int, int]], mode: str) -> Tensor:
-    starts, ends = torch.tensor(spans, device=states.device).T
-    if mode == "cls":
-        return states[starts]
-    rows = torch.tensor([row for span in spans for row in range(*span)], device=states.device)
-    return torch.segment_reduce(states.index_select(0, rows), mode, lengths=ends - starts)
 
 
 class _DenseLayer(nn.Module):

@@ -40,7 +40,7 @@ class SoftmaxLoss(Objective):
 
     def __init__(self, network: Network, concatenation: str, examples: Sequence[Pair]) -> None:
         super().__init__(network)
-        names, width = concatenation.split(","), network.description.head.dimension(network.description.width)
+        names, width = concatenation.split(","), network.config.head.dimension(network.config.width)
         self._parts = [_PARTS[name] for name in names]
         self.classifier = nn.Linear(len(names) * width, len(NLI_LABELS)).to(network.device)
         if "|u-v|" in names:

@@ -7,9 +7,10 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from semsearch._utils.validation import check_options
+from semsearch.encoding.backends.protocol import RuntimeOptions
+from semsearch.encoding.backends.transformer import TransformerBackend
 from semsearch.encoding.encoder import Encoder
-from semsearch.encoding.model.config import ModelConfig, describe
-from semsearch.encoding.model.hub import locate
+from semsearch.encoding.model.config import ModelConfig, load_config
 from semsearch.encoding.resolver import refuse_unreadable
 from semsearch.errors import InputError, ModelError, require_torch
 from semsearch.evaluation.sts import check_scores_vary
@@ -80,8 +81,8 @@ def train(
     examples = examples_for(dataset, settings.loss, settings.seed)
     if negatives is not None and settings.loss == "ranking":
         examples = with_hard_negatives(examples, negatives, settings.seed)
-    description = _adjusted(describe(locate(os.fspath(base))), settings)
-    encoder = Encoder(description, "float32", "cpu")
+    config = _adjusted(load_config(os.fspath(base)), settings)
+    encoder = Encoder(TransformerBackend(config, RuntimeOptions(device="cpu")))
     refuse_unreadable(encoder, [text for pair in examples[:1000] for text in pair[:2]], dataset.name)
     job = repr((task, settings, encoder.model.fingerprint, examples, dev_set and dev_set.pairs))
 
@@ -91,7 +92,7 @@ def train(
         torch.random.fork_rng(gpus),
     ):
         torch.manual_seed(settings.seed)
-        network = Network(description, device, half_type(device, settings.precision))
+        network = Network(config, device, half_type(device, settings.precision))
         loop = TrainingLoop(objective_for(task, settings, network, examples), examples, dev_set, settings, workspace)
         try:
             step = loop.run(progress, on_evaluation)
@@ -123,8 +124,8 @@ def _read(
     return dataset, dev_set
 
 
-def _adjusted(description: ModelConfig, settings: Settings) -> ModelConfig:
-    if (settings.max_length or 0) > description.max_length:
-        raise InputError(f"the length is {settings.max_length}, but the base reads {description.max_length} tokens")
-    head = replace(description.head, pooling=(settings.pooling,)) if settings.pooling else description.head
-    return replace(description, head=head, max_length=settings.max_length or description.max_length)
+def _adjusted(config: ModelConfig, settings: Settings) -> ModelConfig:
+    if (settings.max_length or 0) > config.max_length:
+        raise InputError(f"the length is {settings.max_length}, but the base reads {config.max_length} tokens")
+    head = replace(config.head, pooling=(settings.pooling,)) if settings.pooling else config.head
+    return replace(config, head=head, max_length=settings.max_length or config.max_length)

@@ -7,32 +7,30 @@ from typing import Any
 
 from safetensors.torch import save_model
 
-from semsearch.encoding.model.config import POOLING_FLAGS
-from semsearch.encoding.model.network import quiet
+from semsearch.encoding.model.files import tokenizer_files
+from semsearch.encoding.model.pooling import POOLING_FLAGS
 from semsearch.training.network import Network
-
-_TOKENIZER_FILES = ("tokenizer*", "vocab*", "merges.txt", "*.model", "special_tokens_map.json", "added_tokens.json")
 
 
 def save_network(network: Network, folder: Path) -> None:
-    description, head = network.description, network.description.head
-    with quiet():
-        network.transformer.save_pretrained(folder)
-    for pattern in _TOKENIZER_FILES:
-        for file in description.folder.glob(pattern):
-            shutil.copyfile(file, folder / file.name)
-    settings = {"max_seq_length": description.max_length, "do_lower_case": description.lower_case}
+    """Write the network into an empty folder."""
+    config, head = network.config, network.config.head
+    network.transformer.save_pretrained(folder)
+    for file in tokenizer_files(config.folder):
+        shutil.copyfile(file, folder / file.name)
+    settings = {"max_seq_length": config.max_length, "do_lower_case": config.lower_case}
     _write(folder / "sentence_bert_config.json", settings)
 
-    prompts = {"query": description.prompts["query"], "document": description.prompts["passage"]}
-    default = {"default": description.prompts[None]} if description.prompts[None] else {}
+    prompts = {"query": config.prompts["query"], "document": config.prompts["passage"]}
+    default = {"default": config.prompts[None]} if config.prompts[None] else {}
     prompting = {"prompts": prompts | default, "default_prompt_name": "default" if default else None}
-    _write(folder / "config_sentence_transformers.json", prompting)
+    truncation = {"truncate_dim": head.truncate_dim} if head.truncate_dim else {}
+    _write(folder / "config_sentence_transformers.json", prompting | truncation)
 
     kinds = ["Transformer", "Pooling", *["Dense"] * len(head.dense), *["Normalize"] * head.normalizes]
     paths = ["", *(f"{number}_{kind}" for number, kind in enumerate(kinds) if number)]
     flags = {flag: mode in head.pooling for flag, mode in POOLING_FLAGS.items()}
-    pooling = {"word_embedding_dimension": description.width, **flags, "include_prompt": description.pools_prompt}
+    pooling = {"word_embedding_dimension": config.width, **flags, "include_prompt": config.pools_prompt}
     _write(folder / paths[1] / "config.json", pooling)
     for path, layer in zip(paths[2:], network.dense, strict=False):
         linear, activation = layer.linear, type(layer.activation)

@@ -10,8 +10,7 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import losses
 from support import CORPUS, MINILM, write_tiny_model
 
-from semsearch.encoding.model.config import describe
-from semsearch.encoding.model.hub import locate
+from semsearch.encoding.model.config import load_config
 from semsearch.reading.pairs import NLI_LABELS, Pair
 from semsearch.training.network import Network, pack
 from semsearch.training.objectives import CoSENTLoss, CosineSimilarityLoss, MultipleNegativesRankingLoss, SoftmaxLoss
@@ -23,8 +22,8 @@ BATCH = [Pair(TEXTS[n], TEXTS[8 + n], n % 3, TEXTS[16 + n]) for n in range(8)]
 
 
 def network_for(model, pooling="mean"):
-    description = describe(locate(str(model)))
-    return Network(replace(description, head=replace(description.head, pooling=(pooling,))), "cpu", None).eval()
+    config = load_config(str(model))
+    return Network(replace(config, head=replace(config.head, pooling=(pooling,))), "cpu", None).eval()
 
 
 def assert_same(ours, theirs, reference, columns, labels):

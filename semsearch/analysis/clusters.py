@@ -1,12 +1,10 @@
 """Groups documents by topic, and describes each group."""
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from math import log
 
 import numpy as np
 
+from semsearch._utils.batching import batched
 from semsearch._utils.kmeans import (
     Labels,
     kmeans_plusplus,
@@ -17,8 +15,8 @@ from semsearch._utils.kmeans import (
 )
 from semsearch._utils.validation import check_count
 from semsearch.analysis.collection import Collection
+from semsearch.analysis.labels import distinctive_keywords
 from semsearch.errors import InputError
-from semsearch.text.analyzer import content_words, passage_terms
 from semsearch.types import Vectors
 
 MOST_CLUSTERS = 20  # when none is asked for: what a person reads through
@@ -26,17 +24,23 @@ _SAMPLE_ROWS = 4000
 _ROWS_PER_CLUSTER = 400  # in the sample that places the centroids
 _START_BUDGET = 2_000_000  # rows times clusters, over all starts
 _MOST_STARTS = 50
-_KEYWORDS = 5
 _KEYWORD_TEXTS = 500
-_KEYWORD_CHARACTERS = 20_000
 _MAP_POINTS = 6000
 
 
 @dataclass(frozen=True)
 class Cluster:
-    """`ids` start with the most central document, whose text is `example`. `points` place some on a plane.
+    """A group of documents on one topic.
 
-    `texts` are those of the points.
+    Attributes:
+        number: Its rank by size, from 1.
+        label: Its first three keywords.
+        size: The number of its documents. A line or row that repeats counts each time it occurs.
+        keywords: Words that are common in it and rare in the other clusters.
+        example: The text of its most central document.
+        ids: Its documents, the most central first.
+        points: Coordinates on a plane for a sample of its documents, by id.
+        texts: The texts of that sample, by id.
     """
 
     number: int
@@ -50,8 +54,8 @@ class Cluster:
 
 
 def find_clusters(collection: Collection, k: int | None, seed: int) -> list[Cluster]:
-    """The clusters, largest first. There are fewer than k only where there are fewer distinct vectors."""
-    ids, texts, vectors = collection
+    """Return the clusters, largest first. There are fewer than k only where there are fewer distinct vectors."""
+    ids, texts, vectors, occurrences, language = collection
     check_count(seed, "the seed", least=0)
     if k is not None:
         check_count(k, "k")
@@ -60,31 +64,35 @@ def find_clusters(collection: Collection, k: int | None, seed: int) -> list[Clus
     if not ids:
         return []
     generator = np.random.default_rng(seed)
-    centroids, labels = _fit(vectors, k or _readable_count(vectors, generator), generator)
+    centroids, labels = _fit(vectors, k or _best_count(vectors, generator), generator)
     groups = [
         rows[np.argsort(-_closeness(vectors, rows, centroid), kind="stable")]
         for rows, centroid in zip(rows_by_label(labels, len(centroids)), centroids, strict=True)
         if len(rows)
     ]
-    groups.sort(key=lambda rows: (-len(rows), rows[0]))
-    keywords = _keywords([[texts[row] for row in _evenly(rows, _KEYWORD_TEXTS)] for rows in groups])
+    copies = np.array([len(places) or 1 for places in occurrences])
+    groups.sort(key=lambda rows: (-copies[rows].sum(), rows[0]))
+    keywords = distinctive_keywords(
+        [[texts[row] for row in _evenly(rows, _KEYWORD_TEXTS)] for rows in groups], language
+    )
     shown = [_evenly(rows, 1 + _MAP_POINTS * len(rows) // len(ids)) for rows in groups]
     points = iter(pca_2d(vectors[np.concatenate(shown)]).tolist())
     clusters: list[Cluster] = []
-    for number, (rows, words, own_shown) in enumerate(zip(groups, keywords, shown, strict=True), 1):
+    for number, (rows, words, plotted) in enumerate(zip(groups, keywords, shown, strict=True), 1):
         label = ", ".join(words[:3])
         if not label or any(label == other.label for other in clusters):
             label = f"{label or 'cluster'} {number}"
-        placed = {ids[row]: tuple(next(points)) for row in own_shown}
-        members, own_texts = [ids[row] for row in rows], {ids[row]: texts[row] for row in own_shown}
-        clusters.append(Cluster(number, label, len(rows), words, texts[rows[0]], members, placed, own_texts))
+        placed = {ids[row]: tuple(next(points)) for row in plotted}
+        members, plotted_texts = [ids[row] for row in rows], {ids[row]: texts[row] for row in plotted}
+        size = int(copies[rows].sum())
+        clusters.append(Cluster(number, label, size, words, texts[rows[0]], members, placed, plotted_texts))
     return clusters
 
 
 def _fit(
     vectors: Vectors, k: int, generator: np.random.Generator, budget: int = _START_BUDGET
 ) -> tuple[Vectors, Labels]:
-    """The best of several starts on a sample, then refined on every row."""
+    """Run k-means from several starts on a sample, and refine the best on every row."""
     sample = _sample(vectors, max(_SAMPLE_ROWS, k * _ROWS_PER_CLUSTER), generator)
     starts = min(max(1, budget // (len(sample) * k)), _MOST_STARTS)
     fits = [spherical_kmeans(sample, kmeans_plusplus(sample, k, generator), rounds=50) for _ in range(starts)]
@@ -93,12 +101,12 @@ def _fit(
 
 
 def _cohesion(vectors: Vectors, labels: Labels, k: int) -> float:
-    """The sum of every row's cosine to its centroid."""
+    """Return the sum of every row's cosine to its centroid."""
     return float(np.linalg.norm(sums_by_label(vectors, labels, k), axis=1).sum())
 
 
-def _readable_count(vectors: Vectors, generator: np.random.Generator) -> int:
-    """The number of clusters, up to a screenful, with the best silhouette."""
+def _best_count(vectors: Vectors, generator: np.random.Generator) -> int:
+    """Return the number of clusters, up to a screenful, that has the best silhouette."""
     sample = _sample(vectors, _SAMPLE_ROWS // 2, generator)
     counts = range(2, min(MOST_CLUSTERS, len(sample) // 2) + 1)
     fits = {k: _fit(sample, k, generator, _START_BUDGET // MOST_CLUSTERS)[0] for k in counts}
@@ -106,46 +114,24 @@ def _readable_count(vectors: Vectors, generator: np.random.Generator) -> int:
 
 
 def _silhouette(vectors: Vectors, labels: Labels, k: int) -> float:
-    """By cosine distance, where a row's mean distance to a cluster follows from the cluster's sum."""
-    sizes, own = np.bincount(labels, minlength=k), (np.arange(len(labels)), labels)
+    """Return the mean silhouette by cosine distance. A row's mean distance to a cluster follows from its sum."""
+    sizes, assigned = np.bincount(labels, minlength=k), (np.arange(len(labels)), labels)
     totals = sizes - vectors @ sums_by_label(vectors, labels, k).T
-    inside = totals[own] / np.maximum(sizes[labels] - 1, 1)
+    inside = totals[assigned] / np.maximum(sizes[labels] - 1, 1)
     means = np.where(sizes > 0, totals / np.maximum(sizes, 1), 2)
-    means[own] = 2
+    means[assigned] = 2
     outside = means.min(axis=1)
     return float(np.mean((outside - inside) / np.maximum(np.maximum(inside, outside), 1e-9) * (sizes[labels] > 1)))
 
 
-def _keywords(groups: Sequence[Sequence[str]]) -> list[list[str]]:
-    """For each group, the words that are common in it and rare in the others."""
-    counts = [
-        Counter(word for text in texts for word in dict.fromkeys(content_words(text[:_KEYWORD_CHARACTERS])))
-        for texts in groups
-    ]
-    everywhere, total = Counter[str](), sum(map(len, groups))
-    for own in counts:
-        everywhere.update(own)
-    keywords = []
-    for own, texts in zip(counts, groups, strict=True):
-        weights = {
-            word: count * log((count / len(texts)) / ((everywhere[word] - count + 0.5) / (total - len(texts) + 1)) + 1)
-            for word, count in own.items()
-            if not word.isdigit()
-        }
-        by_stem: dict[bytes, str] = {}
-        for word in sorted(weights, key=weights.__getitem__, reverse=True)[: 4 * _KEYWORDS]:
-            by_stem.setdefault(passage_terms(word), word)
-        keywords.append(list(by_stem.values())[:_KEYWORDS])
-    return keywords
-
-
 def pca_2d(vectors: Vectors) -> Vectors:
+    """Project the vectors onto their first two principal components."""
     centred = np.pad(vectors - vectors.mean(axis=0), [(0, 0), (0, 1)])  # even one dimension makes a plane
     return np.asarray(centred @ np.linalg.eigh(centred.T @ centred)[1][:, [-1, -2]])
 
 
 def _closeness(vectors: Vectors, rows: Labels, centroid: Vectors) -> Vectors:
-    return np.concatenate([vectors[piece] @ centroid for piece in np.array_split(rows, len(rows) // 4096 + 1)])
+    return np.concatenate([vectors[piece] @ centroid for piece in batched(rows, 4096)])
 
 
 def _sample(vectors: Vectors, size: int, generator: np.random.Generator) -> Vectors:

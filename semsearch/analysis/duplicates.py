@@ -6,11 +6,13 @@ centroid scores within a margin of their best. The margin is measured on the col
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from semsearch._utils.kmeans import Labels, rows_by_label, spherical_kmeans
+from semsearch._utils.batching import batched
+from semsearch._utils.kmeans import Labels, rows_by_label
+from semsearch._utils.margins import ROWS_PER_CENTROID, calibrate_margin, fit_centroids, list_count, shortfalls
 from semsearch._utils.vectors import normalize
 from semsearch.analysis.collection import Collection
 from semsearch.errors import InputError
@@ -18,25 +20,47 @@ from semsearch.types import Vectors
 
 EXACT_ROWS = 10_000
 _TARGET_RECALL = 0.995  # of pairs that only just reach the threshold; closer ones are found more often
-_ROWS_PER_CENTROID = 32
 _MEASURING_ROWS = 3000
 _HOME_ROWS, _VISITOR_ROWS = 1024, 2048  # compared at once
 _ROUNDING = 1e-6
+_NOWHERE: Any = (None, None)  # the place of a document that only add stored
 
 
 class Duplicate(NamedTuple):
+    """One member of a group of duplicates. A line or row that repeats is a member for each place where it occurs.
+
+    Attributes:
+        id: The document's id.
+        text: Its text.
+        score: Its cosine to the group's representative, which reaches the threshold.
+        path: The file that it occurs in.
+        line: Its line or row in that file.
+    """
+
     id: str
     text: str
     score: float
+    path: str | None = None
+    line: int | None = None
 
 
 @dataclass(frozen=True)
 class DuplicateGroup:
-    """Every duplicate's `score`, its cosine to the representative, reaches the threshold."""
+    """A representative document with its near-duplicates.
+
+    Attributes:
+        id: The representative's id.
+        text: Its text.
+        duplicates: The other members, the closest first.
+        path: The file that the representative first occurs in.
+        line: Its line or row in that file.
+    """
 
     id: str
     text: str
     duplicates: list[Duplicate]
+    path: str | None = None
+    line: int | None = None
 
 
 class _Matches(NamedTuple):
@@ -46,34 +70,46 @@ class _Matches(NamedTuple):
 
 
 def find_groups(collection: Collection, threshold: float, *, exact: bool) -> list[DuplicateGroup]:
-    """The groups, largest first. A document with many duplicates becomes a representative before one with few."""
-    ids, texts, vectors = collection
-    is_free, groups = np.ones(len(ids), bool), []
+    """Return the groups, largest first. Documents with many duplicates become representatives first."""
+    vectors = collection.vectors
+    is_free, groups = np.ones(len(vectors), bool), []
     for home, visitors in _neighbourhoods(vectors, _checked(threshold), exact):
-        found = _matches(vectors, home[is_free[home]], visitors[is_free[visitors]], threshold)
-        order = np.lexsort((-found.scores, found.first))
-        rows, starts, counts = np.unique(found.first[order], return_index=True, return_counts=True)
-        for place in np.argsort(-counts, kind="stable"):
-            own = order[starts[place] : starts[place] + counts[place]]
-            own = own[is_free[found.second[own]]]
-            if is_free[row := rows[place]] and len(own):
-                is_free[row] = is_free[found.second[own]] = False
-                members = zip(found.second[own].tolist(), found.scores[own].tolist(), strict=True)
-                duplicates = [Duplicate(ids[other], texts[other], score) for other, score in members]
-                groups.append(DuplicateGroup(ids[row], texts[row], duplicates))
+        matches = _matches(vectors, home[is_free[home]], visitors[is_free[visitors]], threshold)
+        order = np.lexsort((-matches.scores, matches.first))
+        rows, starts, counts = np.unique(matches.first[order], return_index=True, return_counts=True)
+        for position in np.argsort(-counts, kind="stable"):
+            pairs = order[starts[position] : starts[position] + counts[position]]
+            pairs = pairs[is_free[matches.second[pairs]]]
+            if is_free[row := rows[position]] and len(pairs):
+                is_free[row] = is_free[matches.second[pairs]] = False
+                others = zip(matches.second[pairs].tolist(), matches.scores[pairs].tolist(), strict=True)
+                groups.append(_group(collection, [(row, 1.0), *others]))
+    groups += [_group(collection, [(row, 1.0)]) for row in collection.repeats() if is_free[row]]
     return sorted(groups, key=lambda group: -len(group.duplicates))
 
 
 def find_pairs(collection: Collection, threshold: float, *, exact: bool) -> Iterator[tuple[str, str, float]]:
-    """Each pair of ids once, with its cosine."""
-    ids, _, vectors = collection
+    """Yield each pair of ids once, with its cosine. An id is paired with itself for each time that it repeats."""
+    ids, vectors = collection.ids, collection.vectors
     is_done = np.zeros(len(ids), bool)
     for home, visitors in _neighbourhoods(vectors, _checked(threshold), exact):
-        found = _matches(vectors, home, visitors, threshold)
+        matches = _matches(vectors, home, visitors, threshold)
         is_done[home] = True
-        kept = ~is_done[found.second] | (found.first < found.second)
-        for first, second, score in zip(*(values[kept].tolist() for values in found), strict=True):
+        kept = ~is_done[matches.second] | (matches.first < matches.second)
+        for first, second, score in zip(*(values[kept].tolist() for values in matches), strict=True):
             yield ids[min(first, second)], ids[max(first, second)], score
+    for row in collection.repeats():
+        yield from [(ids[row], ids[row], 1.0)] * (len(collection.occurrences[row]) - 1)
+
+
+def _group(collection: Collection, scored_rows: list[tuple[int, float]]) -> DuplicateGroup:
+    """Return a group with a member for each occurrence of these rows. The first is the representative."""
+    first, *others = (
+        Duplicate(collection.ids[row], collection.texts[row], score, *place)
+        for row, score in scored_rows
+        for place in collection.occurrences[row] or [_NOWHERE]
+    )
+    return DuplicateGroup(first.id, first.text, others, first.path, first.line)
 
 
 def _checked(threshold: float) -> float:
@@ -83,10 +119,9 @@ def _checked(threshold: float) -> float:
 
 
 def _matches(vectors: Vectors, home: Labels, visitors: Labels, threshold: float) -> _Matches:
-    own, parts = vectors[home], [_Matches(home[:0], home[:0], np.empty(0, np.float32))]
-    for start in range(0, len(visitors), _VISITOR_ROWS):
-        others = visitors[start : start + _VISITOR_ROWS]
-        scores = (own @ vectors[others].T).ravel()
+    home_vectors, parts = vectors[home], [_Matches(home[:0], home[:0], np.empty(0, np.float32))]
+    for others in batched(visitors, _VISITOR_ROWS):
+        scores = (home_vectors @ vectors[others].T).ravel()
         places = np.flatnonzero(scores >= min(threshold, 1 - _ROUNDING))
         first, second = home[places // len(others)], others[places % len(others)]
         distinct = first != second
@@ -95,43 +130,39 @@ def _matches(vectors: Vectors, home: Labels, visitors: Labels, threshold: float)
 
 
 def _neighbourhoods(vectors: Vectors, threshold: float, exact: bool) -> Iterator[tuple[Labels, Labels]]:
-    """Every row once as a home row, beside the rows that could match it and have not been home rows before."""
+    """Yield blocks of rows, each with the rows that could match it and have not been in an earlier block."""
     is_waiting = np.ones(len(vectors), bool)
     everything = [(np.arange(len(vectors)), is_waiting)]
     for rows, may_match in everything if exact or len(vectors) <= EXACT_ROWS else _lists(vectors, threshold):
-        for start in range(0, len(rows), _HOME_ROWS):
-            home = rows[start : start + _HOME_ROWS]
+        for home in batched(rows, _HOME_ROWS):
             yield home, np.flatnonzero(may_match & is_waiting)
             is_waiting[home] = False
 
 
 def _lists(vectors: Vectors, threshold: float) -> Iterator[tuple[Labels, np.ndarray]]:
-    count, generator = round(len(vectors) ** 0.5), np.random.default_rng(0)
-    sample = vectors[generator.choice(len(vectors), min(len(vectors), count * _ROWS_PER_CENTROID), replace=False)]
+    """Yield each inverted list's rows, with a mask of the rows that have it within their margin."""
+    count, generator = list_count(len(vectors)), np.random.default_rng(0)
+    sample = vectors[generator.choice(len(vectors), min(len(vectors), count * ROWS_PER_CENTROID), replace=False)]
     centre = sample.mean(axis=0)
-    centroids = spherical_kmeans(sample - centre, normalize(sample[:count] - centre), rounds=6)[0]
-    offsets = centroids @ centre
-
-    def shortfalls(rows: Vectors) -> Vectors:
-        scores = rows @ centroids.T - offsets
-        return np.asarray(scores.max(axis=1, keepdims=True) - scores)
-
-    rows, partners = sample[:_MEASURING_ROWS], _partners(sample, threshold)
+    centroids = fit_centroids(sample - centre, count)
+    rows, partners = (
+        shortfalls(side - centre, centroids) for side in (sample[:_MEASURING_ROWS], _partners(sample, threshold))
+    )
     margin = max(
-        np.quantile(shortfalls(one)[np.arange(len(one)), shortfalls(other).argmin(axis=1)], _TARGET_RECALL)
+        calibrate_margin(one, other.argmin(axis=1, keepdims=True), _TARGET_RECALL)
         for one, other in ((rows, partners), (partners, rows))
     )
     homes, visits = [], []
-    for start in range(0, len(vectors), _VISITOR_ROWS):
-        own = shortfalls(vectors[start : start + _VISITOR_ROWS])
-        homes.append(own.argmin(axis=1))
-        visits.append(np.packbits(margin + _ROUNDING >= own.T, axis=1))
+    for block in batched(vectors, _VISITOR_ROWS):
+        block_shortfalls = shortfalls(block - centre, centroids)
+        homes.append(block_shortfalls.argmin(axis=1))
+        visits.append(np.packbits(margin + _ROUNDING >= block_shortfalls.T, axis=1))
     for members, bits in zip(rows_by_label(np.concatenate(homes), count), np.hstack(visits), strict=True):
         yield members, np.unpackbits(bits, count=len(vectors)).view(bool)
 
 
 def _partners(sample: Vectors, threshold: float) -> Vectors:
-    """For the first rows, a vector at exactly the threshold, in the direction of the nearest row beyond it."""
+    """Return, for each of the first rows, a vector at exactly the threshold, towards the nearest row beyond it."""
     partners = []
     for rows in np.array_split(sample[:_MEASURING_ROWS], 12):
         scores = rows @ sample.T

@@ -45,7 +45,7 @@ def test_pairs_and_groups_against_brute_force(bare, monkeypatch, exact, least):
 
 def test_the_command_and_unreadable_text(cli):
     extra = ["The train leaves at noon.", "the train leaves at noon!", "今晚想吃饺子", "股票跌得很厉害"]
-    cli("index", CORPUS, write_lines(Path("extra.txt"), [*CORPUS.read_text().splitlines()[:5], *extra]))
+    cli("index", CORPUS, write_lines(Path("extra.txt"), [*extra]))
     [group] = json.loads(cli("duplicates", "--format", "json").stdout)
     assert [group["text"], group["duplicates"][0]["text"]] == extra[:2]
     assert len(cli("duplicates", "--pairs", "--format", "jsonl").stdout.splitlines()) == 1

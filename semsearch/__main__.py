@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 
 
@@ -10,6 +11,9 @@ def run() -> None:
     # Imports and batches make many objects and few cycles. At its defaults the collector takes a sixth of the time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # The commands draw their own progress bars, and report what goes wrong themselves.
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:
         from semsearch.cli import main
 

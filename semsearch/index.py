@@ -1,26 +1,41 @@
-"""The index: an encoder and a store, behind one class. What a query does not need is imported on use."""
+"""The index: an encoder and a store behind one class. What a query does not need is imported on use."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING, Any, Self, cast
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
 
 from numpy.typing import ArrayLike
 
-from semsearch._utils.validation import as_list, check_options, checked_id
-from semsearch.encoding.resolver import EncoderResolver, ModelChoice
-from semsearch.errors import InputError, NotFoundError
-from semsearch.filters.tree import Where, parse_filter
-from semsearch.indexing.copy import copy
-from semsearch.indexing.passages import reindex
+from semsearch._utils.validation import as_list, check_count, check_options, checked_id
+from semsearch.encoding.encoder import Encoder, ModelChoice
+from semsearch.encoding.resolver import EncoderResolver
+from semsearch.errors import InputError, NotFoundError, UnreadFilesError
+from semsearch.filters.tree import Filter, Where, parse_filter
+from semsearch.indexing.moves import follow_move
 from semsearch.indexing.pipeline import IndexingPipeline
+from semsearch.indexing.settings import checked_passage_tokens, set_passage_tokens
 from semsearch.search import retrieval
+from semsearch.search.deferred import finish_encoding
 from semsearch.search.request import OPTIONS, SearchOptions
 from semsearch.search.retrieval import Query
 from semsearch.store.opening import open_store
 from semsearch.store.protocol import KnownSource, Store
-from semsearch.types import Document, Hit, Info, Mode, PathLike, Precision, ProgressCallback, Report
+from semsearch.types import (
+    Document,
+    FieldSummary,
+    Hit,
+    Info,
+    Mode,
+    Occurrence,
+    PathLike,
+    Precision,
+    ProgressCallback,
+    Report,
+)
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -28,18 +43,22 @@ if TYPE_CHECKING:
     from semsearch.analysis.clusters import Cluster
     from semsearch.analysis.collection import Collection
     from semsearch.analysis.duplicates import DuplicateGroup
-    from semsearch.encoding.encoder import Encoder
+    from semsearch.indexing.inputs import DocumentLike
     from semsearch.reading.options import Kind
 
 _BULK_DELETE = 1000
 
 
 class Index:
-    """Documents that can be searched by meaning. Any number of threads and processes may share one."""
+    """Documents that can be searched by meaning. Any number of threads and processes may share one.
 
-    def __init__(self, store: Store, models: EncoderResolver) -> None:
+    Get one from `Index.open`, and close it or use it in a `with` block. `len(index)` is the number of documents, and
+    `id in index` says whether one is there. Any call raises `StorageError` if the index cannot be read or written.
+    """
+
+    def __init__(self, store: Store, resolver: EncoderResolver) -> None:
         self._store = store
-        self._models = models
+        self._resolver = resolver
 
     @classmethod
     def open(
@@ -48,67 +67,202 @@ class Index:
         *,
         create: bool = False,
         model: ModelChoice | None = None,
+        passage_tokens: int | None = None,
         precision: Precision = "auto",
         device: str = "auto",
         client: Client | None = None,
+        progress: ProgressCallback | None = None,
     ) -> Index:
-        """Open the index in a folder, or at `milvus://host:port/collection`.
+        """Open an index. One that an earlier release wrote is migrated, with no encoding.
 
-        It remembers its model, so `model` is needed only to choose one. The workers of a Dask `client` encode
-        its documents.
+        Args:
+            path: A folder, or an address such as `milvus://host:port/collection`.
+            create: Whether to make the index if there is none.
+            model: A hub name, a folder, `openai:NAME`, an object with `encode(texts)`, or a function from texts to
+                vectors. The index remembers it and refuses any other. A new index with none takes the default model,
+                or the multilingual one if its first texts are mostly not English.
+            passage_tokens: The most tokens in a passage, 512 by default. A new index remembers it.
+            precision: How documents are encoded: "float32", "int8", or "auto" for int8 on large jobs.
+            device: "auto", "cpu", "cuda", "cuda:N" or "mps".
+            client: A Dask client, whose workers then encode the documents.
+            progress: A function that receives the `Progress` of a migration.
+
+        Returns:
+            The open index.
+
+        Raises:
+            NotFoundError: There is no index, and `create` is false.
+            ModelError: The model cannot be loaded, or is not the one that the index was built with.
+
+        Example:
+            >>> with Index.open("indexes/notes", create=True) as notes:
+            ...     len(notes)
+            0
         """
         check_options(precision, device)
-        models = EncoderResolver(precision, device, client)
+        passage_tokens = checked_passage_tokens(passage_tokens)
+        resolver = EncoderResolver(precision, device, client)
         try:
-            store = open_store(path, create=False)
+            store = open_store(path, create=False, progress=progress)
         except NotFoundError:
             if not create:
                 raise
             if model is not None:
-                models.load(model)  # a model that cannot be had must leave no index behind
+                resolver.load(model)  # a model that cannot be had must leave no index behind
             store = open_store(path, create=True)
-        index = cls(store, models)
-        if model is not None:
-            try:
-                models.bind(index._store, model)
-            except BaseException:
-                index.close()
-                raise
-        return index
+        try:
+            follow_move(store)
+            if model is not None:
+                resolver.bind(store, model)
+            set_passage_tokens(store, passage_tokens)
+        except BaseException:
+            store.close()
+            raise
+        return cls(store, resolver)
 
     def add(
         self,
-        documents: Iterable[str | Document] | Document,
+        documents: DocumentLike | Iterable[DocumentLike],
         vectors: ArrayLike | None = None,
         *,
         progress: ProgressCallback | None = None,
     ) -> Report:
-        """Store documents, replacing those with the same ids. With `vectors`, no model is loaded."""
-        return IndexingPipeline(self._store, self._models, progress).add(documents, vectors)
+        """Store documents, replacing those with the same ids. Only text that is new to the index is encoded.
+
+        One call is all or nothing up to 50,000 documents or 64,000,000 characters. A larger one commits in batches.
+
+        Args:
+            documents: Strings, `Document`s or mappings, or a pandas or Arrow table. A mapping or a row has a `text`
+                and perhaps an `id`. Its other fields become metadata, except those whose values are missing.
+            vectors: A ready vector for each document, in which case no model is loaded.
+            progress: A function that receives the `Progress`.
+
+        Returns:
+            The counts of what was added, updated and encoded.
+
+        Raises:
+            InputError: A document or a vector is not valid, or one id comes with two contents.
+            ModelError: The model cannot read most of the texts.
+
+        Example:
+            >>> index.add(["It rained all day.", {"id": "8", "text": "A whale dives.", "kind": "animal"}]).added
+            2
+        """
+        return IndexingPipeline(self._store, self._resolver, progress).add(documents, vectors)
 
     def sync(
         self,
-        paths: PathLike | Iterable[PathLike],
+        paths: PathLike | Iterable[PathLike] | None = None,
         *,
         text: str | Iterable[str] = (),
         id: str | None = None,
         read_as: Kind | None = None,
         encoding: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
         include: str | Iterable[str] = (),
         exclude: str | Iterable[str] = (),
         prune: bool = False,
+        defer: bool = False,
         progress: ProgressCallback | None = None,
     ) -> Report:
-        """Make the index match these files and folders. `text` and `id` name a table's columns."""
-        from semsearch.indexing.plan import plan_sync
+        """Make the index match files and folders: read what changed, and remove what is gone.
+
+        Each file is remembered with `text`, `id`, `read_as`, `encoding` and `metadata`, until others are given.
+
+        Args:
+            paths: Files and folders. Without any, all that the index remembers.
+            text: A table's columns of text, which are joined. By default, the obvious one.
+            id: A table's column of ids, or "" for none. By default, the obvious one.
+            read_as: "lines", "document" or "table", in place of going by each file's name.
+            encoding: The files' character encoding, in place of detecting it.
+            metadata: Fields to give to every document of these paths.
+            include: Patterns as in .gitignore. Only files that match one are synced.
+            exclude: Patterns for files to leave alone.
+            prune: Whether a path that is missing or empty loses its documents.
+            defer: Whether to leave the encoding for later. Searches then encode what they need.
+            progress: A function that receives the `Progress`.
+
+        Returns:
+            What was added, updated, removed and skipped.
+
+        Raises:
+            UnreadFilesError: Some files or rows could not be read. The rest is stored, and the error has the report.
+            InputError: A given path does not exist.
+            ModelError: The model cannot read most of a path.
+
+        Example:
+            >>> index.sync("corpus.txt", metadata={"kind": "example"}).added
+            24
+            >>> index.sync().encoded
+            0
+        """
+        from semsearch.indexing.plan import sync_request
         from semsearch.indexing.sync import sync
 
-        plan = plan_sync(paths, self.sources, text, id, read_as, encoding, include, exclude, prune)
-        return sync(self._store, IndexingPipeline(self._store, self._models, progress), plan, prune=prune)
+        request = sync_request(paths, text, id, read_as, encoding, metadata, include, exclude, prune)
+        report = sync(self._store, self._resolver, request, progress, defer=defer)
+        if not defer:
+            report.encoded += self.finish_encoding(progress=progress)
+        if report.failures:
+            raise UnreadFilesError(report)
+        return report
 
-    def sources(self, path: str) -> dict[str, KnownSource]:
-        """The files at or under an absolute path that documents came from."""
-        return self._store.sources(path)
+    def finish_encoding(self, *, progress: ProgressCallback | None = None) -> int:
+        """Encode the passages that a deferred sync left without vectors.
+
+        Args:
+            progress: A function that receives the `Progress`. If it raises, the work so far is kept.
+
+        Returns:
+            The number of passages encoded.
+        """
+        contents = self._store.contents()
+        if not contents.pending:
+            return 0
+        return finish_encoding(self._store, self._resolver.encoder(contents, "passage"), progress)
+
+    def update(
+        self, ids: str | Iterable[str] | None = None, *, where: Where | None = None, metadata: Mapping[str, Any]
+    ) -> int:
+        """Change the metadata of documents, with no encoding. The changes survive later syncs of their files.
+
+        Args:
+            ids: The documents to change.
+            where: A filter for the documents to change. With `ids` too, a document must satisfy both.
+            metadata: The fields to set. A value of None removes its field, and the other fields stay.
+
+        Returns:
+            The number of documents changed.
+
+        Raises:
+            InputError: Neither ids nor a filter is given, or the filter or the metadata is not valid.
+
+        Example:
+            >>> index.update("7", metadata={"archived": True})
+            1
+        """
+        return self._store.update(*_selection(ids, where, "update"), metadata)
+
+    def delete(self, ids: str | Iterable[str] | None = None, *, where: Where | None = None) -> int:
+        """Delete documents. Their text leaves the disk at the next `compact`.
+
+        Args:
+            ids: The documents to delete. Ids that the index lacks are ignored.
+            where: A filter for the documents to delete. With `ids` too, a document must satisfy both.
+
+        Returns:
+            The number of documents deleted.
+
+        Raises:
+            InputError: Neither ids nor a filter is given, or the filter is not valid.
+
+        Example:
+            >>> index.delete(where="kind=news")
+            1
+        """
+        count = self._store.delete(*_selection(ids, where, "delete"))
+        self._store.refresh_snapshot(wait=count >= _BULK_DELETE)
+        return count
 
     def search(
         self,
@@ -162,8 +316,9 @@ class Index:
             >>> [hit.text for hit in index.search("A fast cat.", k=1, where="kind=animal")]
             ['A cheetah runs.']
         """
-        options, vectors = _search_options(locals()), None if vector is None else [vector]
-        return retrieval.search(self._store, self._models, [query], options, progress, vectors)[0]
+        options = _search_options(locals())
+        vectors: Any = None if vector is None else [vector]
+        return retrieval.search(self._store, self._resolver, [query], options, progress, vectors)[0]
 
     def search_many(
         self,
@@ -199,7 +354,7 @@ class Index:
             ['7', '9']
         """
         options = _search_options(locals())
-        return retrieval.search(self._store, self._models, as_list(queries), options, progress, vectors)
+        return retrieval.search(self._store, self._resolver, as_list(queries), options, progress, vectors)
 
     def search_like(
         self,
@@ -233,94 +388,272 @@ class Index:
             InputError: Keywords or reranking are asked for, which need a text.
         """
         options = _search_options(locals())
-        return retrieval.search_like(self._store, self._models, checked_id(id), options, progress)
-
-    def cluster(
-        self, k: int | None = None, *, where: Where | None = None, seed: int = 0, sample: int | None = None
-    ) -> list[Cluster]:
-        """The documents, or a `sample` of that many, in k groups by topic. Without k, the best fit up to 20."""
-        from semsearch.analysis.clusters import find_clusters
-
-        return find_clusters(self._collection(where, sample), k, seed)
-
-    def duplicates(
-        self, threshold: float = 0.9, *, where: Where | None = None, exact: bool = False
-    ) -> list[DuplicateGroup]:
-        """Groups of near-duplicates, largest first, each within the threshold of its representative."""
-        from semsearch.analysis.duplicates import find_groups
-
-        return find_groups(self._collection(where), threshold, exact=exact)
-
-    def duplicate_pairs(
-        self, threshold: float = 0.9, *, where: Where | None = None, exact: bool = False
-    ) -> Iterator[tuple[str, str, float]]:
-        """Every two ids whose cosine reaches the threshold, with that cosine."""
-        from semsearch.analysis.duplicates import find_pairs
-
-        return find_pairs(self._collection(where), threshold, exact=exact)
+        return retrieval.search_like(self._store, self._resolver, checked_id(id), options, progress)
 
     def get(self, id: str) -> Document | None:
+        """Look a document up.
+
+        Args:
+            id: Its id. That of a whole file is the file's absolute path.
+
+        Returns:
+            The document, or None if there is none with this id.
+
+        Example:
+            >>> index.get("7")
+            Document(text='A cheetah runs.', id='7', metadata={'kind': 'animal'})
+        """
         return self._store.get(checked_id(id))
 
     def documents(self, *, where: Where | None = None, offset: int = 0, limit: int | None = None) -> Iterator[Document]:
-        """The documents as of one moment, in the order in which their texts were stored."""
+        """List the documents as of one moment, in the order in which their texts were stored.
+
+        Args:
+            where: A filter.
+            offset: How many to skip.
+            limit: How many to give at most.
+
+        Returns:
+            An iterator, which reads as it goes.
+
+        Raises:
+            InputError: The filter or a count is not valid.
+        """
         if not 0 <= offset < 2**63 or not 0 <= (limit or 0) < 2**63:
             raise InputError(f"the offset is {offset} and the limit {limit}; each must be a count, 0 or more")
         return self._store.documents(parse_filter(where), offset, limit)
 
-    def export(self, *, where: Where | None = None) -> Iterator[str]:
-        """Lines of JSON that `sync` reads back. Vectors are included where no model could make them again."""
-        from semsearch.reading.tables.rows import format_row
+    def fields(
+        self, names: str | Iterable[str] | None = None, *, where: Where | None = None, limit: int = 20
+    ) -> list[FieldSummary]:
+        """Count the values of metadata fields.
 
+        Args:
+            names: The fields. By default, all.
+            where: A filter for the documents to count.
+            limit: How many of each field's most common values to give.
+
+        Returns:
+            A summary of each field.
+
+        Raises:
+            InputError: A name is misspelt, or the filter is not valid.
+
+        Example:
+            >>> index.fields("kind")[0].values
+            [('animal', 1), ('news', 1)]
+        """
+        check_count(limit, "the limit", least=0)
+        return self._store.fields(None if names is None else as_list(names), parse_filter(where), limit)
+
+    def suggest(self, where: Where | None) -> str | None:
+        """Explain a filter that matches nothing.
+
+        Args:
+            where: The filter.
+
+        Returns:
+            A sentence that names the nearest value to one that never occurs, or None if there is nothing to say.
+        """
         filter = parse_filter(where)
-        if self._store.contents().model:
-            return (format_row(document, None) for document in self._store.documents(filter, 0, None))
-        return (format_row(entry.document, entry.vectors[0]) for entry in self._store.entries(filter))
+        return self._store.suggest(filter) if filter else None
+
+    def occurrences(self, id: str) -> list[Occurrence]:
+        """Find where a document occurs in files. A line or row that repeats is stored once, and has several places.
+
+        Args:
+            id: The document.
+
+        Returns:
+            Each file and line. There are none for a document that only `add` stored.
+        """
+        return list(self._store.occurrences([checked_id(id)]).get(id, ()))
+
+    def sources(self, path: PathLike | None = None) -> dict[str, KnownSource]:
+        """List the files that documents came from.
+
+        Args:
+            path: An absolute path. Only the files at or under it are listed.
+
+        Returns:
+            Each file's read `options`, `signature` and number of `documents`, by its path.
+        """
+        return self._store.sources(None if path is None else os.fspath(path))
+
+    def export(self, *, where: Where | None = None) -> Iterator[str]:
+        """Write the documents as JSON Lines that `sync` reads back, with the vectors that came ready.
+
+        Args:
+            where: A filter.
+
+        Returns:
+            An iterator of lines, without line breaks.
+        """
+        from semsearch.indexing.export import export_lines
+
+        return export_lines(self._store, parse_filter(where))
+
+    def cluster(
+        self,
+        k: int | None = None,
+        *,
+        where: Where | None = None,
+        seed: int = 0,
+        sample: int | None = None,
+        progress: ProgressCallback | None = None,
+    ) -> list[Cluster]:
+        """Group the documents by topic, with k-means on their vectors.
+
+        Args:
+            k: The number of clusters. By default, the number from 2 to 20 with the best silhouette.
+            where: A filter.
+            seed: The same seed gives the same clusters.
+            sample: Cluster only this many documents, chosen at random.
+            progress: A function that receives the `Progress` of any encoding that a deferred sync left to do.
+
+        Returns:
+            The clusters, largest first.
+
+        Raises:
+            InputError: There are fewer than k documents.
+        """
+        from semsearch.analysis.clusters import find_clusters
+
+        return find_clusters(self._collection(where, progress, sample), k, seed)
+
+    def duplicates(
+        self,
+        threshold: float = 0.9,
+        *,
+        where: Where | None = None,
+        exact: bool = False,
+        progress: ProgressCallback | None = None,
+    ) -> list[DuplicateGroup]:
+        """Group the documents that are near-duplicates, and the lines and rows that repeat.
+
+        Args:
+            threshold: The least cosine between a duplicate and its group's representative.
+            where: A filter.
+            exact: Whether to compare every document with every other, however many there are.
+            progress: A function that receives the `Progress` of any encoding that a deferred sync left to do.
+
+        Returns:
+            The groups, largest first. A document is in one at most.
+
+        Raises:
+            InputError: The threshold is not above 0 and at most 1.
+        """
+        from semsearch.analysis.duplicates import find_groups
+
+        return find_groups(self._collection(where, progress), threshold, exact=exact)
+
+    def duplicate_pairs(
+        self,
+        threshold: float = 0.9,
+        *,
+        where: Where | None = None,
+        exact: bool = False,
+        progress: ProgressCallback | None = None,
+    ) -> Iterator[tuple[str, str, float]]:
+        """Find every pair of near-duplicates. The parameters and errors are those of `duplicates`.
+
+        Returns:
+            An iterator of two ids with their cosine.
+        """
+        from semsearch.analysis.duplicates import find_pairs
+
+        return find_pairs(self._collection(where, progress), threshold, exact=exact)
+
+    def reindex(
+        self, model: ModelChoice, *, passage_tokens: int | None = None, progress: ProgressCallback | None = None
+    ) -> Report:
+        """Encode every document again. The old vectors answer until it ends, and an interrupted run carries on.
+
+        Args:
+            model: The model to move to, in any form that `open` takes. It may be the same one.
+            passage_tokens: A new limit on a passage's tokens.
+            progress: A function that receives the `Progress`.
+
+        Returns:
+            The counts of documents and passages encoded.
+
+        Raises:
+            ModelError: The model cannot be loaded, or cannot read most of the documents.
+            InputError: Some ready vectors have no text to encode, and would be lost.
+        """
+        from semsearch.indexing.reindex import reindex
+
+        settings = {"passage_tokens": tokens} if (tokens := checked_passage_tokens(passage_tokens)) else {}
+        encoder = self._resolver.load(model)
+        report = reindex(self._store, encoder, progress, settings=settings)
+        self._resolver.choose(encoder, model)
+        return report
 
     def copy_to(self, target: PathLike, *, progress: ProgressCallback | None = None) -> Report:
-        """Make a new index with all that this one holds, in a folder or in Milvus, with no encoding. It resumes."""
+        """Copy all that this index holds, vectors included, into a new one. An interrupted run carries on.
+
+        Args:
+            target: A folder, or a Milvus address.
+            progress: A function that receives the `Progress`.
+
+        Returns:
+            The count of documents copied.
+
+        Raises:
+            InputError: The target holds other documents, or was built with another model.
+        """
+        from semsearch.indexing.copy import copy
+
+        self.finish_encoding(progress=progress)
         with closing(open_store(target, create=True)) as store:
             return copy(self._store, store, progress)
 
-    def delete(self, ids: Iterable[str] | None = None, *, where: Where | None = None) -> int:
-        """Delete the documents with these ids, those that match, or those that do both, and count them."""
-        filter = parse_filter(where)
-        if ids is None and filter is None:
-            raise InputError("nothing says what to delete; give ids or a filter")
-        listed = None if ids is None else [checked_id(id) for id in as_list(ids)]
-        count = self._store.delete(listed, filter)
-        self._store.refresh_snapshot(wait=count >= _BULK_DELETE)
-        return count
-
-    def reindex(self, model: ModelChoice, *, progress: ProgressCallback | None = None) -> Report:
-        """Encode every document with another model. It resumes, and the old one answers until it ends."""
-        encoder = self._models.load(model)
-        report = reindex(self._store, encoder, progress)
-        self._models.choose(encoder, model)
-        return report
-
     def encoder(self) -> Encoder:
-        """The one that this index encodes its queries with."""
-        return cast("Encoder", self._models.encoder(self._store.contents(), "query"))
+        """Load the index's model.
+
+        Returns:
+            The encoder of its queries.
+
+        Raises:
+            ModelError: The index has no model, or that cannot be loaded.
+        """
+        return self._resolver.encoder(self._store.contents(), "query")
 
     def info(self) -> Info:
-        return self._store.info()
+        """Describe the index.
+
+        Returns:
+            Its counts, model and settings.
+        """
+        return replace(self._store.info(), mode=retrieval.auto_mode(self._store.contents()))
 
     def compact(self) -> None:
         """Free unused space, and leave no deleted text in any file."""
         self._store.compact()
 
     def check(self) -> list[str]:
-        """Verify everything stored, and list any repairs. Damage beyond repair is an error."""
+        """Verify everything stored, and rebuild a damaged snapshot.
+
+        Returns:
+            A sentence for each repair made.
+
+        Raises:
+            StorageError: The index is damaged beyond repair.
+        """
         return self._store.check()
 
     def close(self) -> None:
+        """Wait for any snapshot that is being built, and release the index's files."""
         self._store.close()
 
-    def _collection(self, where: Where | None, sample: int | None = None) -> Collection:
+    def _collection(
+        self, where: Where | None, progress: ProgressCallback | None, sample: int | None = None
+    ) -> Collection:
         from semsearch.analysis.collection import load_collection
 
-        return load_collection(self._store, parse_filter(where), sample)
+        filter = parse_filter(where)
+        self.finish_encoding(progress=progress)
+        return load_collection(self._store, filter, sample)
 
     def __len__(self) -> int:
         return self._store.count()
@@ -338,3 +671,10 @@ class Index:
 def _search_options(arguments: Mapping[str, Any]) -> SearchOptions:
     """Gather the search options from a method's arguments, which spell them out for editors and for `help`."""
     return SearchOptions(**{option.name: arguments[option.name] for option in OPTIONS})
+
+
+def _selection(ids: Any, where: Where | None, verb: str) -> tuple[list[str] | None, Filter | None]:
+    filter = parse_filter(where)
+    if ids is None and filter is None:
+        raise InputError(f"nothing says what to {verb}; give ids or a filter")
+    return None if ids is None else [checked_id(id) for id in as_list(ids)], filter

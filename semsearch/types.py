@@ -16,7 +16,6 @@ Role: TypeAlias = Literal["query", "passage"]
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "paraphrase-multilingual-MiniLM-L12-v2"
-BULK_TEXTS = 2000  # from here on, a job repays setting up int8 or a GPU
 PASSAGE_TOKENS = 512  # the longest passage, unless an index is given another limit
 
 
@@ -71,7 +70,14 @@ class Hit:
 
 
 class Span(NamedTuple):
-    """Where a passage lies in its document, and whether the model can read it."""
+    """Where a passage lies in its text.
+
+    Attributes:
+        start: The offset of its first character.
+        end: The offset just past its last character.
+        readable: Whether the model knows enough of its words to give it a meaningful vector.
+        heading: The heading or the definition that it lies under.
+    """
 
     start: int
     end: int

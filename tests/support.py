@@ -94,6 +94,13 @@ def write_lines(file, lines):
     return file
 
 
+def write_files(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return root
+
+
 def write_beir(folder):
     """The example corpus in BEIR's layout, with four queries that share few words with their answers."""
     texts = CORPUS.read_text().splitlines()

@@ -1,6 +1,7 @@
 """Splits sequences into batches of bounded size."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import inf
 from typing import Any, TypeVar, overload
 
 from numpy.typing import NDArray
@@ -17,14 +18,16 @@ def batched(items: Any, size: int) -> Iterator[Any]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def batched_by_weight(items: Iterable[Item], weight: Callable[[Item], float], enough: float) -> Iterator[list[Item]]:
-    """Yield consecutive batches, each ending with the item that brings its weight to `enough`."""
+def batched_by_weight(
+    items: Iterable[Item], weight: Callable[[Item], float], enough: float, most: float = inf
+) -> Iterator[list[Item]]:
+    """Yield batches, each ending with the item that brings its weight to `enough`, or its size to `most`."""
     batch: list[Item] = []
     total = 0.0
     for item in items:
         batch.append(item)
         total += weight(item)
-        if total >= enough:
+        if total >= enough or len(batch) >= most:
             yield batch
             batch, total = [], 0
     if batch:

@@ -1,8 +1,5 @@
 """Tracks the progress of a job that runs batch after batch."""
 
-from collections.abc import Callable
-from typing import Any
-
 from semsearch.types import Progress, ProgressCallback
 
 
@@ -34,15 +31,5 @@ class ProgressTracker:
         """Report the progress of a call that does the whole of the current batch."""
         self.through_batch(progress.share or 0)
 
-    def counter(self, total: int) -> Callable[[Any], None]:
-        """Return a function that any thread calls with the number of steps it just did, of the batch's `total`."""
-        counts: list[int] = []  # appending is safe from several threads, where adding is not
-
-        def count(done: Any) -> None:
-            if isinstance(done, Progress):
-                return self.follow(done)
-            counts.append(done)
-            self.through_batch(sum(counts) / total)
-            return None
-
-        return count
+    def counter(self, total: int) -> ProgressCallback:
+        return self.follow

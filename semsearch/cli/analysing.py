@@ -82,7 +82,7 @@ def duplicates(pairs: bool, path: str, format: str, **request: Any) -> None:
         rows = (
             {"group": number, "score": score, "text": text, "id": id}
             for number, group in enumerate(groups, 1)
-            for id, text, score in [(group.id, group.text, None), *group.duplicates]
+            for id, text, score, *_ in [(group.id, group.text, None), *group.duplicates]
         )
         print_records(rows, format, ("group", "score", "text", "id"))
     note(f"{counted(sum(len(group.duplicates) for group in groups), 'duplicate')} in {counted(len(groups), 'group')}.")

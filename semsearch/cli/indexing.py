@@ -1,7 +1,7 @@
 """The index command."""
 
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from typing import Any
 
 import click
@@ -79,14 +79,14 @@ def index(paths: tuple[str, ...], path: str, dry_run: bool, format: str, **how: 
 
 
 def _print_plan(paths: tuple[str, ...], path: str, format: str, **how: Any) -> None:
-    from semsearch.index import Index
-    from semsearch.indexing.plan import plan_sync
+    from semsearch.indexing.plan import plan_sync, sync_request
+    from semsearch.store.opening import open_store
 
     with ExitStack() as stack:
-        known: Any = lambda root: {}  # noqa: E731
+        store = None
         with suppress(NotFoundError):
-            known = stack.enter_context(Index.open(path)).sources
-        plan = plan_sync(paths, known, **how)
+            store = stack.enter_context(closing(open_store(path, create=False)))
+        plan = plan_sync(sync_request(paths or None, metadata=None, **how), store)
     rows = [{"action": "read", "as": source.kind, "path": source.name} for source in plan.read]
     rows += [{"action": "remove", "as": "", "path": gone} for gone in plan.gone]
     print_records(rows, format, ("action", "as", "path"))
@@ -96,6 +96,8 @@ def _print_plan(paths: tuple[str, ...], path: str, format: str, **how: Any) -> N
 
 
 def _note_details(report: Any) -> None:
+    for notice in report.notices:
+        note(notice)
     for name, (text, id) in report.columns.items():
         ids = f', and ids from "{id}"' if id else ""
         note(f'{name}: took text from "{", ".join(text)}"{ids}.')

@@ -21,6 +21,8 @@ def index_location(context: click.Context, parameter: click.Parameter, value: st
     if not value.strip():
         raise click.BadParameter("it is empty; give a name or a path")
     if is_address(value):
+        for name in ("pymilvus", "pymilvus.milvus_client"):  # its failures come as errors too
+            logging.getLogger(name).addHandler(logging.NullHandler())
         return value
     is_bare_name = Path(value).name == value and value not in ("..", "~")
     return str(Path("indexes", value) if is_bare_name else Path(value))

@@ -1,78 +1,89 @@
-"""Documents, in batches, to one commit each. What is already stored is not encoded again."""
+"""The write path's pipeline: one batch is read while the one before is encoded, and the one before that committed."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
 from semsearch._utils.progress import ProgressTracker
 from semsearch._utils.threads import in_background
-from semsearch._utils.validation import Row
+from semsearch.encoding.encoder import is_bulk
 from semsearch.encoding.resolver import EncoderResolver, cannot_read, is_unreadable
-from semsearch.indexing.items import BatchSize, Item, added_items, batches, conflict, distinct, ready_passages
+from semsearch.indexing.items import BatchSize, Item, added_items, batches, first_batch, ready_passages
+from semsearch.indexing.ledger import Ledger
 from semsearch.indexing.passages import PassageEncoding, split_documents
-from semsearch.store.protocol import Passages, Store, Stored, WriteConflict
-from semsearch.types import BULK_TEXTS, ModelInfo, ProgressCallback, Report, Span
+from semsearch.indexing.settings import adapt_to_sample
+from semsearch.store.protocol import Passages, Store, WriteConflict
+from semsearch.types import ModelInfo, ProgressCallback, Report, Span
 
-# A call of add is as whole as memory allows; a file is committed often, so that little is lost to Ctrl-C.
+# A call of add is as atomic as memory allows. A sync commits often, so that little is lost to Ctrl-C.
 ADD_BATCH = BatchSize(50_000, 64_000_000)
 FILE_BATCH = BatchSize(8192, 700_000)
-_BULK_CHARACTERS = BULK_TEXTS * 1000  # a few long documents make as many passages
-_LOOK_AHEAD = BatchSize(BULK_TEXTS, 8 * _BULK_CHARACTERS)  # metadata counts here too, and must not crowd text out
+_SAMPLE = BatchSize(10_000, 2_000_000)  # read ahead, to judge the job's size and language
 _WAITS_FOR_SNAPSHOT = 1000  # documents or passages written by one call
 
 
-class IndexingPipeline:
-    """One call of add or sync."""
+class _Encoding(NamedTuple):
+    """The work that gives a batch its passages. It returns None where the vectors came ready."""
 
-    def __init__(self, store: Store, models: EncoderResolver, on_progress: ProgressCallback | None) -> None:
-        self._store, self._models = store, models
+    run: Callable[[], Passages | None]
+    is_thread_safe: bool = True
+
+
+class IndexingPipeline:
+    """One call of add or sync. Text that the store already holds is not encoded again."""
+
+    def __init__(
+        self, store: Store, resolver: EncoderResolver, on_progress: ProgressCallback | None, *, defer: bool = False
+    ) -> None:
+        self._store, self._resolver, self._defers = store, resolver, defer
         self._tracker = ProgressTracker(on_progress)
         self.report = Report()
         self._passages = PassageEncoding(store, self._tracker, self.report)
-        self.keys: dict[str | None, set[int]] = defaultdict(set)  # written so far, by source
-        self._seen: set[int] = set()  # hashes of the ids written so far
         self._readable = Counter[str | None]()  # documents so far, by origin
-        self._changing: Collection[str] = ()
+        self._is_bulk = False
 
     def add(self, documents: object, vectors: ArrayLike | None) -> Report:
-        self.write(added_items(documents, vectors, self._store.contents().dimension), ADD_BATCH)
+        """Store what a caller gave to add."""
+        items = self.begin(added_items(documents, vectors, self._store.contents().dimension))
+        self.write(items, ADD_BATCH, Ledger(self._store, self.report, is_strict=True))
         report = self.report
         self._store.refresh_snapshot(wait=max(report.added + report.updated, report.encoded) >= _WAITS_FOR_SNAPSHOT)
         return report
 
+    def begin(self, items: Iterator[Item]) -> Iterator[Item]:
+        """Set the job and a new index up from the first items, and return all the items again."""
+        sample = first_batch(items, _SAMPLE)
+        self._is_bulk = is_bulk(len(sample), sum(len(item.row.text) for item in sample))
+        if sample and (notice := adapt_to_sample(self._store, self._resolver, sample)):
+            self.report.notices.append(notice)
+        return chain(sample, items)
+
     def write(
-        self,
-        items: Iterator[Item],
-        size: BatchSize,
-        *,
-        changing: Collection[str] = (),
-        unchanged: Mapping[str, int] = {},
+        self, items: Iterator[Item], size: BatchSize, ledger: Ledger, unchanged: Mapping[str, int] | None = None
     ) -> None:
-        """`changing` are the sources that this job reads or removes; `unchanged` counts what it skips, by origin."""
-        self._changing = changing
-        self._readable.update(unchanged)
-        ahead = next(batches(items, _LOOK_AHEAD, by_kind=False), [])
-        bulk = len(ahead) >= BULK_TEXTS or sum(len(item.row.text) for item in ahead) >= _BULK_CHARACTERS
-        encoding: Future[Passages | None] | None = None
+        """Encode and commit the items in batches. `unchanged` counts the documents that the job skips, by origin."""
+        self._readable.update(unchanged or {})
+        encoded: Future[Passages | None] | None = None
         commits: deque[Future[None]] = deque()
-        try:  # one batch is read while the one before is encoded, and the one before that goes to disk
-            for batch in batches(chain(ahead, items), size):
-                first = distinct(batch)
-                encode = self._prepare(first, bulk)
+        try:
+            for whole_batch in batches(items, size):
+                batch, distinct = ledger.without_conflicts(whole_batch)
+                encoding = self._prepare(distinct)
                 if len(commits) > 1:
                     commits[0].result()
                     commits.popleft()
-                if self._models.is_ours:
-                    encoding = in_background(self._metered, batch, encode, after=encoding)
-                else:  # a user's encoder may be bound to its thread
-                    encoding = Future()
-                    encoding.set_result(self._metered(batch, encode))
-                last = commits[-1] if commits else None
-                commits.append(in_background(self._commit, batch, first, encoding, last, bulk))
+                if encoding.is_thread_safe:
+                    encoded = in_background(self._encode, whole_batch, encoding, after=encoded)
+                else:
+                    encoded = Future()
+                    encoded.set_result(self._encode(whole_batch, encoding))
+                previous = commits[-1] if commits else None
+                commits.append(in_background(self._commit, ledger, batch, distinct, encoded, previous))
             for commit in commits:
                 commit.result()
         except KeyboardInterrupt:
@@ -82,59 +93,49 @@ class IndexingPipeline:
             wait(commits)
         self.report.unreadable = list(dict.fromkeys(self.report.unreadable))
 
-    def _metered(self, batch: Sequence[Item], encode: Callable[[], Passages | None]) -> Passages | None:
-        self._tracker.begin_batch(len(batch), batch[-1].share)
-        encoded = encode()
-        self._tracker.through_batch(1)
-        return encoded
-
-    def _commit(
-        self,
-        batch: Sequence[Item],
-        first: dict[str, Item],
-        encoding: Future[Passages | None],
-        last: Future[None] | None,
-        bulk: bool,
-    ) -> None:
-        wait([encoding])  # whatever fails, no thread outlives the last commit
-        if last:
-            last.result()
-        encoded = encoding.result()
-        while True:
-            suspects = self._store.lookup([id for id in first if hash(id) in self._seen]) if self._seen else {}
-            earlier = {id for id, old in suspects.items() if self._is_repeat(first[id].row, old)}
-            passages = encoded or ready_passages([item for id, item in first.items() if id not in earlier])
-            try:
-                written = self._store.put([item.row for item in batch], passages, self._changing)
-                break
-            except WriteConflict:
-                encoded = self._prepare(first, bulk)()
-
-        for item in batch:
-            self.keys[item.row.source].add(written.keys[item.row.id])
-        self._seen.update(map(hash, written.keys))
-        report = self.report
-        report.added += written.added
-        report.updated += written.updated
-        report.repeated += len(batch) - len(first) + len(earlier)
-        report.unchanged += len(first) - len(earlier) - written.added - written.updated
-
-    def _prepare(self, batch: dict[str, Item], bulk: bool) -> Callable[[], Passages | None]:
-        """The work that gives the passages of the texts not stored yet, or None where the vectors came ready."""
+    def _prepare(self, batch: dict[str, Item]) -> _Encoding:
+        """Cut the texts that are not stored yet into passages, and return the work of encoding them."""
         if next(iter(batch.values())).vector is not None:
-            return lambda: None
+            return _Encoding(lambda: None)
         stored = self._store.lookup(list(batch))
         rows = {id: item.row for id, item in batch.items() if id not in stored or stored[id].text != item.row.text}
         if not rows:
             self._readable.update(item.origin for item in batch.values())
-            return partial(ready_passages, [])
-        encoder = self._models.encoder(self._store.contents(), "passage")
-        spans = split_documents(encoder, rows)
+            return _Encoding(partial(ready_passages, []))
+        contents = self._store.contents()
+        encoder = self._resolver.encoder(contents, "passage")
+        spans = split_documents(encoder, rows, contents.passage_tokens)
         self._refuse_unreadable(spans, batch, encoder.model)
-        return partial(self._passages.encode, encoder, rows, spans, bulk=bulk)
+        defer = self._defers and contents.can_defer
+        run = partial(self._passages.encode, encoder, rows, spans, bulk=self._is_bulk, defer=defer)
+        return _Encoding(run, encoder.thread_safe)
+
+    def _encode(self, batch: Sequence[Item], encoding: _Encoding) -> Passages | None:
+        self._tracker.begin_batch(len(batch), batch[-1].share)
+        passages = encoding.run()
+        self._tracker.through_batch(1)
+        return passages
+
+    def _commit(
+        self,
+        ledger: Ledger,
+        batch: Sequence[Item],
+        distinct: dict[str, Item],
+        encoded: Future[Passages | None],
+        previous: Future[None] | None,
+    ) -> None:
+        wait([encoded])  # whatever fails, no thread outlives the last commit
+        if previous:
+            previous.result()
+        passages = encoded.result()
+        while True:
+            try:
+                return ledger.commit(batch, distinct, passages)
+            except WriteConflict:
+                passages = self._prepare(distinct).run()
 
     def _refuse_unreadable(self, spans: dict[str, list[Span]], batch: dict[str, Item], model: ModelInfo) -> None:
-        """A stray unreadable document is reported. Where most of a given path's are such, the model is wrong."""
+        """Stop if the model cannot read most of a given path. A stray unreadable document is only reported."""
         unreadable = defaultdict(list)
         for id, item in batch.items():
             if id in spans and is_unreadable(spans[id]):
@@ -146,12 +147,3 @@ class IndexingPipeline:
                 share = f"{len(texts):,} of {len(texts) + self._readable[origin]:,} texts"
                 where = f' from "{origin}"' if origin else ""
                 raise cannot_read(model, f'{share}{where}, such as "{texts[0]:.40}"')
-
-    def _is_repeat(self, row: Row, old: Stored) -> bool:
-        """Whether this job wrote the document before. It may not have been with other content."""
-        if (old.text, old.metadata_json) == (row.text, row.metadata_json):
-            return True
-        for source, keys in self.keys.items():
-            if old.key in keys:
-                raise conflict(row, source, "content")
-        return False

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import run_python
+from support import run_python, write_files
 
 from semsearch import SemsearchError
 
@@ -17,16 +17,9 @@ FILES = {
 }
 
 
-def write(root, files):
-    for name, content in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return root
-
-
 @pytest.fixture
 def docs(tmp_path, index):
-    index.sync(write(tmp_path / "docs", FILES))
+    index.sync(write_files(tmp_path / "docs", FILES))
     return tmp_path / "docs"
 
 
@@ -36,10 +29,10 @@ def names(index, root):
 
 def test_what_a_walk_skips(index, docs, tmp_path):
     skipped = [".env", ".hidden/a.md", "build/a.md", "x.log", "sub/local.md", "secret.md", "old/a.md"]
-    write(docs, dict.fromkeys(skipped, "Not for search."))
-    write(docs, {".gitignore": "build/\n*.log\n!keep.log\n", "sub/.gitignore": "/local.md", "keep.log": "Kept."})
-    write(docs, {"image.png": b"\x89PNG\r\n\x1a\n\0\0", "old/index.sqlite": "", "old/write.lock": ""})
-    write(tmp_path, {".git/HEAD": "", ".gitignore": "docs/secret.md", "outside/c.md": "Outside."})
+    write_files(docs, dict.fromkeys(skipped, "Not for search."))
+    write_files(docs, {".gitignore": "build/\n*.log\n!keep.log\n", "sub/.gitignore": "/local.md", "keep.log": "Kept."})
+    write_files(docs, {"image.png": b"\x89PNG\r\n\x1a\n\0\0", "old/index.sqlite": "", "old/write.lock": ""})
+    write_files(tmp_path, {".git/HEAD": "", ".gitignore": "docs/secret.md", "outside/c.md": "Outside."})
     (docs / "link").symlink_to(tmp_path / "outside")
     (docs / "link.md").symlink_to(tmp_path / "outside/c.md")
     index.sync(docs)
@@ -48,7 +41,7 @@ def test_what_a_walk_skips(index, docs, tmp_path):
 
 def test_edits_renames_and_removals_from_another_working_directory(index, counting, docs, monkeypatch):
     counting.passages.clear()
-    write(docs, {"a.md": FILES["a.md"].replace("bark", "howl")})
+    write_files(docs, {"a.md": FILES["a.md"].replace("bark", "howl")})
     (docs / "notes.txt").rename(docs / "sub/weather.txt")
     (docs / "sub/b.py").unlink()
     monkeypatch.chdir(docs / "sub")
@@ -62,7 +55,9 @@ def test_edits_renames_and_removals_from_another_working_directory(index, counti
 
 def test_sync_removes_only_what_this_run_covers(index, docs, tmp_path):
     index.add(["Added by hand."])
-    index.sync([write(tmp_path / "docs-2", {"c.md": "A neighbour."}), write(docs, {".plan": "Named."}) / ".plan"])
+    index.sync(
+        [write_files(tmp_path / "docs-2", {"c.md": "A neighbour."}), write_files(docs, {".plan": "Named."}) / ".plan"]
+    )
     for name in ("a.md", "sub/b.py"):
         (docs / name).unlink()
     assert index.sync(docs, include="*.txt").removed == 0
@@ -82,9 +77,9 @@ def test_a_missing_or_empty_path_removes_nothing_unasked(index, docs):
 
 
 def test_an_unreadable_file_is_named_and_the_rest_is_indexed(cli):
-    docs = write(Path("docs"), FILES | {"rows.csv": "id,text\n1,Bees make honey.\n"})
+    docs = write_files(Path("docs"), FILES | {"rows.csv": "id,text\n1,Bees make honey.\n"})
     assert 'rows.csv: took text from "text", and ids from "id"' in cli("index", docs).stderr
-    write(docs, {"rows.csv": 'id,text\n1,"Cut off', "broken.pdf": "%PDF-1.4", "z.md": "Zebras graze."})
+    write_files(docs, {"rows.csv": 'id,text\n1,"Cut off', "broken.pdf": "%PDF-1.4", "z.md": "Zebras graze."})
     for _ in range(2):
         message = cli("index", docs, code=1).stderr
         assert all(part in message for part in ("broken.pdf", "rows.csv, line 2", "holds 6 documents"))
@@ -92,13 +87,13 @@ def test_an_unreadable_file_is_named_and_the_rest_is_indexed(cli):
 
 
 def test_a_stray_file_that_the_model_cannot_read_stops_nothing(index, docs):
-    assert index.sync(write(docs, {"zh.md": "今晚想吃饺子"})).unreadable == [str(docs / "zh.md")]
+    assert index.sync(write_files(docs, {"zh.md": "今晚想吃饺子"})).unreadable == [str(docs / "zh.md")]
 
 
 def test_a_row_may_move_to_another_file_as_it_changes(index, tmp_path):
-    tables = write(tmp_path / "tables", {"a.csv": "id,text\n1,One.\n", "b.csv": "id,text\n2,Two.\n3,Three.\n"})
+    tables = write_files(tmp_path / "tables", {"a.csv": "id,text\n1,One.\n", "b.csv": "id,text\n2,Two.\n3,Three.\n"})
     index.sync(tables)
-    index.sync(write(tables, {"a.csv": "id,text\n1,One.\n2,Deux.\n", "b.csv": "id,text\n3,Three.\n"}))
+    index.sync(write_files(tables, {"a.csv": "id,text\n1,One.\n2,Deux.\n", "b.csv": "id,text\n3,Three.\n"}))
     assert {document.id: document.text for document in index.documents()} == {"1": "One.", "2": "Deux.", "3": "Three."}
 
 
@@ -116,7 +111,7 @@ def test_a_dry_run_changes_nothing(cli):
         rows = json.loads(cli("index", "docs", "--dry-run", "--format", "json").stdout)
         return [(row["action"], Path(row["path"]).name) for row in rows]
 
-    write(Path("docs"), {"a.md": "A.", "b.md": "B."})
+    write_files(Path("docs"), {"a.md": "A.", "b.md": "B."})
     assert (plan(), Path("indexes").exists()) == ([("read", "a.md"), ("read", "b.md")], False)
     time.sleep(0.05)  # a file changed this very moment is always read again
     cli("index", "docs")

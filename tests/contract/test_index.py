@@ -95,7 +95,7 @@ def test_a_bad_document_is_named_and_nothing_of_its_batch_is_stored(index, bad, 
 
 @pytest.mark.parametrize(
     ("request_", "message"),
-    [({"query": " "}, "empty"), ({"query": "a", "k": 0}, "k is 0"), ({"query": "a", "min_score": 2}, "cosine")],
+    [({"query": " "}, "empty"), ({"query": "a", "k": 0}, "k is 0"), ({"query": "a", "min_score": 2}, "from -1 to 1")],
 )
 def test_bad_requests(index, request_, message):
     with pytest.raises(SemsearchError, match=message):

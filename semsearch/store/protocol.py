@@ -11,11 +11,11 @@ from typing import Any, NamedTuple, Protocol
 from semsearch._utils.validation import Row
 from semsearch.errors import DimensionError
 from semsearch.filters.tree import Filter
+from semsearch.store.candidates import Candidate, SearchRequest
 from semsearch.types import (
     PASSAGE_TOKENS,
     Document,
     FieldSummary,
-    Hit,
     Info,
     ModelInfo,
     Occurrence,
@@ -148,19 +148,6 @@ class FinishedSource(NamedTuple):
         return first | {key: tuple(sorted(lines)) for key, lines in repeats.items()}
 
 
-class SearchRequest(NamedTuple):
-    """Each query's best k documents, or passages: those nearest its vector, those best for its terms, or both."""
-
-    vectors: Vectors
-    k: int
-    filter: Filter | None
-    exact: bool
-    passages: bool
-    by_vector: bool
-    terms: Sequence[bytes] | None = None
-    model: ModelInfo | None = None  # the one that encoded the queries, if any did
-
-
 class VectorLookup(Protocol):
     """Spares an encoder the texts that it has encoded before."""
 
@@ -268,8 +255,11 @@ class Store(VectorLookup, Protocol):
     def suggest(self, filter: Filter) -> str | None:
         """Return a sentence with the nearest value, if the filter asks for a text that no document has."""
 
-    def search(self, request: SearchRequest) -> list[list[Hit]]:
-        """With terms, each hit's `rank_score` is its BM25. Hits by terms follow those by vector."""
+    def candidates(self, request: SearchRequest) -> list[list[Candidate]]:
+        """Return each query's candidates for ranking."""
+
+    def idf(self, terms: Collection[str]) -> dict[str, float]:
+        """Return the inverse frequency among passages of each term that occurs."""
 
     def refresh_snapshot(self, *, wait: bool) -> None:
         """Bring the snapshot up to date after writes, now or in the background."""

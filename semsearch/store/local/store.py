@@ -9,11 +9,10 @@ from sqlalchemy import Connection
 
 from semsearch._utils.validation import Row, checked_changes
 from semsearch.filters.tree import Filter
+from semsearch.store.candidates import Candidate, SearchRequest
 from semsearch.store.changes import apply_changes
 from semsearch.store.local.migrations import upgraded
-from semsearch.store.local.search.builder import SnapshotBuilder, due, has_snapshot
-from semsearch.store.local.search.cache import SearchCache
-from semsearch.store.local.search.candidates import find_hits
+from semsearch.store.local.search.searcher import Searcher
 from semsearch.store.local.sqlite import documents, entries, pending, rows, schema, sources, summaries, writes
 from semsearch.store.local.sqlite.checking import check_database
 from semsearch.store.local.sqlite.database import Database
@@ -28,17 +27,14 @@ from semsearch.store.protocol import (
     FinishedSource,
     KnownSource,
     Passages,
-    SearchRequest,
     Staging,
     Stored,
     VectorBlock,
     Written,
-    check_space,
 )
 from semsearch.types import (
     Document,
     FieldSummary,
-    Hit,
     Info,
     ModelInfo,
     Occurrence,
@@ -52,13 +48,12 @@ class _Opened(NamedTuple):
     """A database, with the search structures that are derived from it and from no other."""
 
     database: Database
-    cache: SearchCache
-    builder: SnapshotBuilder
+    searcher: Searcher
 
 
 def _open(folder: Path, *, create: bool, progress: ProgressCallback | None = None) -> _Opened:
     database = upgraded(Database.open(folder, may_create=create), progress)
-    return _Opened(database, SearchCache(database.folder), SnapshotBuilder(database))
+    return _Opened(database, Searcher(database))
 
 
 class LocalStore:
@@ -104,7 +99,7 @@ class LocalStore:
                 dimension=state.dimension or None,
                 sources=sources.count(connection),
                 fields=tuple(FieldCatalog(connection).names()),
-                search="approximate" if has_snapshot(self.folder, state) else "exact",
+                search="approximate" if self._opened.searcher.is_approximate(state) else "exact",
                 bytes=size,
                 language=_contents(state).language,
                 passage_tokens=_contents(state).passage_tokens,
@@ -215,23 +210,14 @@ class LocalStore:
         with self._read() as connection:
             return summaries.suggest(connection, filter)
 
-    def search(self, request: SearchRequest) -> list[list[Hit]]:
-        database, cache, builder = self._current()
-        with database.read() as connection:
-            state = read_state(connection)
-            if not state.passages:
-                return [[] for _ in request.vectors]
-            check_space(request.model, request.vectors.shape[1], state.model, state.dimension)
-            hits = find_hits(connection, state, cache, request)
-        if due(state, intact=not cache.found_damage(state)):
-            builder.refresh_later()
-        return hits
+    def candidates(self, request: SearchRequest) -> list[list[Candidate]]:
+        return self._current().searcher.candidates(request)
+
+    def idf(self, terms: Collection[str]) -> dict[str, float]:
+        return self._current().searcher.idf(terms)
 
     def refresh_snapshot(self, *, wait: bool) -> None:
-        if wait:
-            self._current().builder.refresh()
-        elif due(self._state()):
-            self._current().builder.refresh_later()
+        self._current().searcher.refresh(wait=wait)
 
     def staging(self, model: ModelInfo, settings: Mapping[str, Any]) -> AbstractContextManager[Staging]:
         return staging(self._original, model, settings)
@@ -246,28 +232,21 @@ class LocalStore:
         with self._original.write() as connection:
             sources.prune(connection)
             erase_unused_names(connection)
-        self._opened.builder.refresh(retrain=True)
+        self._opened.searcher.rebuild()
         self._original.vacuum()
 
     def check(self) -> list[str]:
-        database, _, builder = self._current()
+        database, searcher = self._current()
         with database.read() as connection:
             check_database(connection)
-        state = self._state()
-        if has_snapshot(self.folder, state) or due(state, intact=False) != "train":
-            return []
-        if not database.writable:
-            return ["the snapshot is missing or damaged, so searches are exact and slow until the index is writable"]
-        builder.refresh()
-        return ["the snapshot was missing or damaged, and has been rebuilt"]
+        return searcher.check()
 
     def close(self) -> None:
         try:
-            self._opened.builder.finish()
+            self._opened.searcher.close()
         finally:
             self._opened.database.close()
             self._original.close()
-            self._opened = self._opened._replace(cache=SearchCache(self.folder))
 
     def _current(self) -> _Opened:
         """Return the index that lies at the path now."""

@@ -3,7 +3,7 @@
 import os
 import random
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from collections.abc import Collection as Several
 from contextlib import AbstractContextManager
 from typing import Any
@@ -16,6 +16,7 @@ from semsearch._utils.validation import Row, checked_changes
 from semsearch._utils.vectors import normalize
 from semsearch.errors import InputError, NotFoundError
 from semsearch.filters.tree import Condition, Filter
+from semsearch.store.candidates import Candidate, SearchRequest
 from semsearch.store.changes import apply_changes
 from semsearch.store.fields import flatten, summarize
 from semsearch.store.milvus import catalog
@@ -23,7 +24,7 @@ from semsearch.store.milvus.collection import Collection, Layout
 from semsearch.store.milvus.documents import Record, head_key, read_records, read_with_vectors
 from semsearch.store.milvus.filtering import Translator
 from semsearch.store.milvus.schema import FORMAT_VERSION, Holds, Part, key_of, listed
-from semsearch.store.milvus.search import find_hits
+from semsearch.store.milvus.search import find_candidates
 from semsearch.store.milvus.writes import DocumentWriter
 from semsearch.store.mistakes import MAX_SUGGESTED_VALUES, no_field, suggest_value
 from semsearch.store.protocol import (
@@ -32,7 +33,6 @@ from semsearch.store.protocol import (
     FinishedSource,
     KnownSource,
     Passages,
-    SearchRequest,
     Staging,
     Stored,
     VectorBlock,
@@ -40,7 +40,7 @@ from semsearch.store.protocol import (
     Written,
     check_space,
 )
-from semsearch.types import Document, FieldSummary, Hit, Info, ModelInfo, Occurrence, Vectors, same_space
+from semsearch.types import Document, FieldSummary, Info, ModelInfo, Occurrence, Vectors, same_space
 
 _HEADS = f"part == {Part.HEAD}"
 _AT_ONCE = 1024
@@ -233,14 +233,17 @@ class MilvusStore:
 
         return suggest_value(filter, occurs, texts_of)
 
-    def search(self, request: SearchRequest) -> list[list[Hit]]:
-        if request.terms is not None:
+    def candidates(self, request: SearchRequest) -> list[list[Candidate]]:
+        if request.keywords is not None or request.vectors is None:
             raise self._cannot("search by keywords", "use the dense mode, or `semsearch copy` it to a folder")
         layout = self._collection.layout()
         if not layout.is_made:
             return [[] for _ in request.vectors]
         check_space(request.model, request.vectors.shape[1], layout.model, layout.dimension)
-        return find_hits(self._collection, request, self._matching(request.filter))
+        return find_candidates(self._collection, request, self._matching(request.filter))
+
+    def idf(self, terms: Iterable[str]) -> dict[str, float]:
+        return {}
 
     def refresh_snapshot(self, *, wait: bool) -> None:
         """Milvus builds its indexes by itself, and searches the newest rows exactly meanwhile."""

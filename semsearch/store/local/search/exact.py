@@ -14,8 +14,8 @@ from semsearch.types import Vectors
 _MANY_QUERIES = 8  # from here on NumPy's matrix product is quicker than FAISS's
 
 
-class Candidates(NamedTuple):
-    """Passages for one query, best first."""
+class Proposals(NamedTuple):
+    """Passages that may be among one query's nearest, best first."""
 
     keys: Keys
     scores: Vectors
@@ -25,7 +25,7 @@ class Candidates(NamedTuple):
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
-    """OpenMP's idle threads would spin between searches, and hang the child of a fork."""
+    """Keep FAISS to one thread. OpenMP's idle threads would spin between searches, and hang the child of a fork."""
     threads = faiss.omp_get_max_threads()
     faiss.omp_set_num_threads(1)
     try:
@@ -34,13 +34,13 @@ def single_threaded() -> Iterator[None]:
         faiss.omp_set_num_threads(threads)
 
 
-def scan(queries: Vectors, blocks: Iterable[Block], count: int) -> list[Candidates]:
-    """Each query's best `count` passages."""
+def scan(queries: Vectors, blocks: Iterable[Block], count: int) -> list[Proposals]:
+    """Return each query's best `count` passages."""
     keys = [NO_KEYS]
     seen = 0
-    with single_threaded():
-        heaps = faiss.ResultHeap(len(queries), count, keep_max=True)
-        for block in blocks:
+    heaps = faiss.ResultHeap(len(queries), count, keep_max=True)
+    for block in blocks:
+        with single_threaded():
             if len(queries) >= _MANY_QUERIES:
                 scores = queries @ block.vectors.T
                 heaps.heaps.addn(len(block.keys), faiss.swig_ptr(scores), seen)
@@ -49,11 +49,12 @@ def scan(queries: Vectors, blocks: Iterable[Block], count: int) -> list[Candidat
                     queries, block.vectors, min(count, len(block.keys)), faiss.METRIC_INNER_PRODUCT
                 )
                 heaps.add_result(scores, rows + seen)
-            keys.append(block.keys)
-            seen += len(block.keys)
+        keys.append(block.keys)
+        seen += len(block.keys)
+    with single_threaded():
         heaps.finalize()
     every_key = np.concatenate(keys)
     return [
-        Candidates(every_key[rows[:seen]], scores[:seen], complete=seen <= count)
+        Proposals(every_key[rows[:seen]], scores[:seen], complete=seen <= count)
         for scores, rows in zip(heaps.D, heaps.I, strict=True)
     ]

@@ -1,12 +1,10 @@
-"""The compressed FAISS index that proposes candidates, and its file.
+"""The compressed FAISS index that proposes a query's nearest passages, and its file.
 
 Vectors are centred, rotated and kept at two bits a dimension, in lists around centroids. A query scans
-the lists whose centroids score within a margin of its best one: few for a query close to the data, many
-for one that is not. The margins are measured when the snapshot is built.
+the lists whose centroids score within a margin of its best one. The margins are calibrated at build time.
 """
 
 import os
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,42 +13,47 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from semsearch.store.local.search.exact import Candidates, single_threaded
+from semsearch._utils.margins import shortfalls
+from semsearch.store.local.search.checksums import checksum_of, is_intact
+from semsearch.store.local.search.exact import Proposals, single_threaded
 from semsearch.store.local.sqlite.schema import PASSAGE_BITS
+from semsearch.store.local.sqlite.snapshot_record import SnapshotRecord
 from semsearch.store.local.sqlite.sql import Keys
 from semsearch.types import Vectors
 
 DEPTHS = (10, 40, 160)  # part of the format. A margin finds the nearest this many; beyond, every list is scanned
-_LEAST_LISTS = 8
+LEAST_SCANNED_ROWS = 16_000  # scanning these costs less than reading the hits
 _ONE_QUERY_KERNEL = 11  # a quarter quicker than FAISS's default, which is made for batches
-_READ_BYTES = 1 << 20
 
 
 @dataclass
 class Snapshot:
+    """The vectors of the passages in `keys`, compressed."""
+
     index: faiss.IndexIVFPQFastScan  # its ids are positions in `keys`
     rotation: Vectors
     centre: Vectors
     keys: Keys  # ascending
-    margins: Sequence[float] = ()
+    margins: Sequence[float] = ()  # one for each depth
+    noise: float = 0  # the least standard deviation to assume of an estimated score
     centroids: Vectors = field(init=False)
 
     def __post_init__(self) -> None:
+        self.index.implem = _ONE_QUERY_KERNEL
         quantizer = faiss.downcast_index(self.index.quantizer)
         values = faiss.rev_swig_ptr(quantizer.get_xb(), quantizer.ntotal * quantizer.d)
         self.centroids = values.reshape(quantizer.ntotal, quantizer.d)
 
     @classmethod
-    def read(cls, file: Path, checksum: int, margins: Sequence[float]) -> "Snapshot | None":
-        """None unless the file is the very one that was written: FAISS trusts what it parses."""
-        if not is_intact(file, checksum):
+    def read(cls, folder: Path, record: SnapshotRecord) -> "Snapshot | None":
+        """Return None unless the file is the very one that was written: FAISS trusts what it parses."""
+        if not is_intact(folder / record.name, record.checksum):
             return None
         try:
-            with file.open("rb") as stream:
+            with (folder / record.name).open("rb") as stream:
                 rotation, centre, keys = (np.load(stream) for _ in range(3))
                 index = faiss.read_index(faiss.PyCallbackIOReader(stream.read))
-            index.implem = _ONE_QUERY_KERNEL
-            return cls(index, rotation, centre, keys, margins)
+            return cls(index, rotation, centre, keys, record.margins, record.noise)
         except (OSError, RuntimeError):  # just replaced, or written by a FAISS that this one cannot read
             return None
 
@@ -65,30 +68,27 @@ class Snapshot:
         return checksum_of(file)
 
     def project(self, vectors: Vectors) -> Vectors:
-        """Vectors as the index holds them."""
+        """Return vectors as the index holds them."""
         return (vectors - self.centre) @ self.rotation
 
+    def count_passages(self, document_keys: Keys) -> int:
+        """Return the number of these documents' passages."""
+        return int(self._ranges(document_keys)[1].sum())
+
     def selection(self, document_keys: Keys) -> NDArray[np.uint8]:
-        """A bitmap of these documents' passages."""
-        starts = np.searchsorted(self.keys, document_keys << PASSAGE_BITS)
-        first, second = (self.keys.take(starts + n, mode="clip") >> PASSAGE_BITS == document_keys for n in (0, 1))
-        sizes = first.astype(np.int64)  # most documents have one passage, and need no second search
-        sizes[second] = np.searchsorted(self.keys, (document_keys[second] + 1) << PASSAGE_BITS) - starts[second]
+        """Return a bitmap of these documents' passages."""
+        starts, sizes = self._ranges(document_keys)
         chosen = np.zeros(len(self.keys), bool)
         chosen[np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())] = True
         return np.packbits(chosen, bitorder="little")
 
-    def shortfalls(self, queries: Vectors) -> Vectors:
-        """How far each centroid scores below a query's best one."""
-        scores = self.project(queries) @ self.centroids.T
-        return np.asarray(scores.max(axis=-1, keepdims=True) - scores)
-
-    def propose(self, query: Vectors, count: int, depth: float, selection: NDArray[np.uint8] | None) -> Candidates:
-        """`count` passages with estimated scores, from lists that should hold the nearest `depth`."""
-        shortfalls = self.shortfalls(query)
+    def propose(self, query: Vectors, count: int, depth: float, selection: NDArray[np.uint8] | None) -> Proposals:
+        """Return `count` passages with estimated scores, from lists that should hold the nearest `depth`."""
+        gaps = shortfalls(self.project(query), self.centroids)
         # Selected rows may lie anywhere, so a selection is sought in every list.
         margin = np.interp(np.log(depth), np.log(DEPTHS), self.margins, right=np.inf) if selection is None else np.inf
-        lists = np.argsort(shortfalls)[: max(_LEAST_LISTS, np.count_nonzero(shortfalls <= margin))]
+        least = 1 + len(gaps) * LEAST_SCANNED_ROWS // len(self.keys)
+        lists = np.argsort(gaps)[: max(least, np.count_nonzero(gaps <= margin))]
         parameters = faiss.SearchParametersIVF(nprobe=len(lists))
         if selection is not None:
             parameters.sel = selector = faiss.IDSelectorBitmap(selection)  # noqa: F841 - must outlive the search
@@ -100,23 +100,16 @@ class Snapshot:
                 1, pointer(rotated), count, pointer(lists), pointer(unused),
                 pointer(scores), pointer(positions), False, parameters,
             )  # fmt: skip
-        found = positions >= 0
-        keys, estimates = self.keys[positions[found]], scores[found] + query @ self.centre
-        if len(lists) == len(shortfalls):
-            return Candidates(keys, estimates, complete=not found.all())
-        return Candidates(keys, estimates, complete=False, depth=depth)
+        filled = positions >= 0
+        keys, estimates = self.keys[positions[filled]], scores[filled] + query @ self.centre
+        if len(lists) == len(gaps):
+            return Proposals(keys, estimates, complete=not filled.all())
+        return Proposals(keys, estimates, complete=False, depth=depth)
 
-
-def is_intact(file: Path, checksum: int) -> bool:
-    try:
-        return checksum_of(file) == checksum
-    except OSError:
-        return False
-
-
-def checksum_of(file: Path) -> int:
-    value = 0
-    with file.open("rb") as stream:
-        while block := stream.read(_READ_BYTES):
-            value = zlib.crc32(block, value)
-    return value
+    def _ranges(self, document_keys: Keys) -> tuple[Keys, Keys]:
+        """Return where each document's passages start, and how many there are."""
+        starts = np.searchsorted(self.keys, document_keys << PASSAGE_BITS)
+        first, second = (self.keys.take(starts + n, mode="clip") >> PASSAGE_BITS == document_keys for n in (0, 1))
+        sizes = first.astype(np.int64)  # most documents have one passage, and need no second search
+        sizes[second] = np.searchsorted(self.keys, (document_keys[second] + 1) << PASSAGE_BITS) - starts[second]
+        return starts, sizes

@@ -16,8 +16,7 @@ from sqlalchemy.exc import DBAPIError
 from semsearch.errors import NotFoundError, StorageError
 from semsearch.store.local.sqlite import schema
 from semsearch.store.local.sqlite.codec import Damaged
-from semsearch.store.local.sqlite.connections import BUSY_MILLISECONDS, LOG_BYTES, Engines, empty_log
-from semsearch.store.local.sqlite.connections import translated_errors as translated_errors
+from semsearch.store.local.sqlite.connections import BUSY_MILLISECONDS, LOG_BYTES, Engines, empty_log, translated_errors
 from semsearch.store.local.sqlite.folder import DATABASE, create, locked
 from semsearch.store.local.sqlite.forks import fork_gate
 

@@ -1,6 +1,6 @@
 """Reads passages and their vectors, inside a caller's transaction."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -10,7 +10,6 @@ from sqlalchemy import ColumnElement, Connection, Executable, FromClause, Table,
 
 from semsearch._utils.batching import batched
 from semsearch.store.local.sqlite.codec import Damaged, digest, unpack, verify_passage
-from semsearch.store.local.sqlite.documents import DOCUMENT_COLUMNS as DOCUMENT_COLUMNS
 from semsearch.store.local.sqlite.documents import documents_at
 from semsearch.store.local.sqlite.schema import PASSAGE_BITS, passages
 from semsearch.store.local.sqlite.sql import (
@@ -25,9 +24,7 @@ from semsearch.store.local.sqlite.sql import (
     listing,
 )
 from semsearch.store.local.sqlite.state import read_state
-from semsearch.text.analyzer import passage_terms
-from semsearch.text.sections import hit_in
-from semsearch.types import Document, Hit, Span, Vectors
+from semsearch.types import Document, Span, Vectors
 
 BLOCK_ROWS = 4096
 
@@ -80,7 +77,6 @@ _VECTORS_FROM, _PASSAGES_FROM = (
     statement.where(passages.c.key >= bindparam("first")).order_by(passages.c.key).limit(BLOCK_ROWS)
     for statement in (_VECTORS, _select_passages(passages))
 )
-_PASSAGE_KEYS = joined(passages.c.key).where(_LISTED)
 _VECTOR_KEYS = joined(passages.c.key).where(_HAS_VECTOR)
 
 
@@ -132,11 +128,6 @@ def vectors_of(connection: Connection, document_keys: Keys, dimension: int) -> I
             yield _block(rows, dimension)
 
 
-def existing(connection: Connection, passage_keys: Keys) -> Keys:
-    """Return those of these passages that still exist."""
-    return fetch_keys(connection, _PASSAGE_KEYS, listing(passage_keys))
-
-
 def vector_keys(connection: Connection) -> Keys:
     """Return the keys of all passages that have a vector."""
     return fetch_keys(connection, _VECTOR_KEYS)
@@ -152,17 +143,6 @@ def vectors_for_texts(connection: Connection, table: Table, texts: Sequence[str]
             if passage.vector and passage.digest in by_digest:
                 blobs[by_digest[passage.digest]] = passage.vector
     return dict(zip(blobs, unpack(list(blobs.values()), dimension), strict=True))
-
-
-def terms_after(connection: Connection, document_key: int) -> Iterator[list[tuple[int, bytes]]]:
-    for key, document, spans in passage_texts(connection, document_key):
-        yield [(key << PASSAGE_BITS | n, passage_terms(document.text[s.start : s.end])) for n, s in enumerate(spans)]
-
-
-def read_hits(connection: Connection, ranking: Mapping[int, tuple[float, float]]) -> list[Hit]:
-    stored = passages_at(connection, ranking)
-    documents = documents_at(connection, (key >> PASSAGE_BITS for key in ranking))
-    return [hit_in(documents[key >> PASSAGE_BITS], stored[key].span, *ranking[key]) for key in ranking]
 
 
 def _blocks_after(connection: Connection, statement: Query, document_key: int) -> Iterator[list[Any]]:

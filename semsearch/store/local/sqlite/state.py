@@ -12,7 +12,7 @@ from sqlalchemy import Connection, insert, select, update
 
 from semsearch.store.local.sqlite.codec import Damaged
 from semsearch.store.local.sqlite.schema import index_state
-from semsearch.store.local.sqlite.snapshot_record import SnapshotRecord as SnapshotRecord
+from semsearch.store.local.sqlite.snapshot_record import SnapshotRecord
 from semsearch.store.local.sqlite.sql import fetch
 from semsearch.store.serialization import model_from_json, model_to_json
 from semsearch.types import ModelInfo

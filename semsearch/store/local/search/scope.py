@@ -1,0 +1,47 @@
+"""The documents that a search may return: those that pass its filter and that one of its sources holds."""
+
+import json
+
+from sqlalchemy import Connection
+
+from semsearch.store.candidates import SearchRequest
+from semsearch.store.local.sqlite.matching import Matcher
+from semsearch.store.local.sqlite.schema import PASSAGE_BITS, occurrences, sources
+from semsearch.store.local.sqlite.sql import Keys, contains, distinct, fetch_keys, joined, listed_keys
+
+_HELD_BY = (
+    joined(occurrences.c.document)
+    .join_from(occurrences, sources, sources.c.key == occurrences.c.source)
+    .where(sources.c.path.in_(listed_keys))
+)
+
+
+class Scope:
+    """A broad filter is tested on candidates (post-filtering), until a caller has it listed (pre-filtering)."""
+
+    def __init__(self, connection: Connection, request: SearchRequest) -> None:
+        self._matcher = Matcher(connection, request.filter) if request.filter else None
+        self.documents: Keys | None = None  # sorted, once they are listed
+        if request.sources is not None:
+            held = fetch_keys(connection, _HELD_BY, {"keys": json.dumps(list(request.sources))})
+            self.documents = self._matcher.keys(among=held) if self._matcher else held
+
+    @property
+    def is_unlisted(self) -> bool:
+        """Return whether there is a filter whose documents have not been listed."""
+        return self._matcher is not None and self.documents is None
+
+    def list_documents(self, *, if_fewer_than: int | None = None) -> None:
+        """List the documents in scope, perhaps only if they are few."""
+        cap = if_fewer_than
+        if self._matcher and self.documents is None and (cap is None or self._matcher.count(cap) < cap):
+            self.documents = self._matcher.keys()
+
+    def keep(self, passage_keys: Keys) -> Keys:
+        """Return those passages that are in scope, in the same order."""
+        owners = passage_keys >> PASSAGE_BITS
+        if self.documents is not None:
+            return passage_keys[contains(self.documents, owners)]
+        if self._matcher:
+            return passage_keys[contains(self._matcher.keys(among=distinct(owners)), owners)]
+        return passage_keys

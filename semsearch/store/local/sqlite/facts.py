@@ -1,1 +1,0 @@
-from semsearch.store.local.sqlite.matching import Matcher as Matcher

@@ -8,10 +8,13 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 from semsearch.errors import InputError
 from semsearch.types import Mode, PathLike
+
+if TYPE_CHECKING:
+    from semsearch.filters.tree import Where
 
 MAX_PATTERNS = 10_000
 
@@ -51,7 +54,9 @@ class SearchOptions:
     """The options of one search. A value of the wrong type or beyond its limits raises `InputError`."""
 
     k: int = _option(5, "integer", "How many hits to give.", metavar="N", minimum=1)
-    where: Any = _option(None, "filter", 'Search only documents that match, as in "year>=2020".', metavar="FILTER")
+    where: Where | None = _option(
+        None, "filter", 'Search only documents that match, as in "year>=2020".', metavar="FILTER"
+    )
     mode: Mode = _option(
         "auto",
         "choice",

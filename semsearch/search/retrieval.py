@@ -1,186 +1,195 @@
-"""The read path: queries to vectors and terms, the store's best passages for them, then fusing and reranking."""
+"""The read path: queries become vectors and terms, the store offers candidates, and ranking turns those into hits."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+from dataclasses import replace
+from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from semsearch._utils.validation import check_text
-from semsearch._utils.vectors import as_matrix, mean_vectors, normalize, peak_scaled
-from semsearch.encoding.resolver import EncoderResolver, cannot_read, is_unreadable
+from semsearch._utils.batching import batched
+from semsearch.encoding.resolver import EncoderResolver
 from semsearch.errors import InputError, no_document
-from semsearch.filters.tree import Filter, Where, parse_filter
-from semsearch.search import request as request_module
-from semsearch.store.protocol import Contents, SearchRequest, Store, WriteConflict
-from semsearch.text.analyzer import query_terms
+from semsearch.filters.tree import parse_filter
+from semsearch.search.deferred import DeferredSearch
+from semsearch.search.fusion import field_weights
+from semsearch.search.hits import build_hits
+from semsearch.search.queries import Query as Query
+from semsearch.search.queries import encode_queries, keyword_queries, query_texts, unit_vectors
+from semsearch.search.ranked import Ranked
+from semsearch.search.ranking import Ranking
+from semsearch.search.request import SearchOptions
+from semsearch.search.scope import sources_in_scope
+from semsearch.search.staleness import StalenessCheck
+from semsearch.store.candidates import Candidate, KeywordQuery, SearchRequest
+from semsearch.store.protocol import Contents, Store, WriteConflict
 from semsearch.types import Hit, Mode, ProgressCallback, Vectors
 
-if TYPE_CHECKING:
-    from semsearch.encoding.encoder import Encoder
-
-Query: TypeAlias = str | ArrayLike
-
-MAX_QUERY_CHARACTERS = 1_000_000
-KEYWORD_WEIGHT = 0.45  # in a hybrid ranking; the best on SciFact's train queries
-CANDIDATES = 20  # at least this many are fused from each ranking, or reranked
-_QUERIES_AT_ONCE = 1024
-
-
-class SearchOptions(TypedDict, total=False):
-    where: Where | None
-    mode: Mode  # "dense" unless given
-    rerank: bool
-    min_score: float | None  # the least cosine
-    exact: bool  # compare with every vector, however many
-    passages: bool  # k passages, of which several may be of one document
-
-
-class Request:
-    @staticmethod
-    def of(k: int, **options: Any) -> request_module.SearchOptions:
-        return request_module.SearchOptions(k=k, **options)
-
-
-@dataclass(frozen=True)
-class _Request:
-    k: int
-    tree: Filter | None
-    mode: Mode
-    rerank: bool
-    min_score: float | None
-    exact: bool
-    passages: bool
-
-    def for_store(self, vectors: Vectors, **others: Any) -> SearchRequest:
-        count = max(self.k, CANDIDATES) if self.rerank or self.mode == "hybrid" else self.k
-        return SearchRequest(
-            vectors, int(count), self.tree, self.exact, self.passages, self.mode != "keyword", **others
-        )
-
-    def keeps(self, hit: Hit) -> bool:
-        return self.min_score is None or hit.score >= self.min_score
+LONG_TEXT = 300  # characters in the mean document, from which keywords help more than they hurt
+_QUERIES_AT_ONCE = 256
 
 
 def auto_mode(contents: Contents) -> Mode:
-    """Return the mode that `auto` takes for a text query."""
-    is_long = contents.files or contents.characters > 300 * contents.documents
+    """Return the mode that `auto` takes for a text: hybrid for files and long rows, and dense for short texts."""
+    is_long = contents.files or contents.characters > LONG_TEXT * contents.documents
     return "hybrid" if is_long and contents.searches_keywords else "dense"
 
 
 def search(
     store: Store,
-    models: EncoderResolver,
+    resolver: EncoderResolver,
     queries: Iterable[Query],
-    options: request_module.SearchOptions,
+    options: SearchOptions,
     progress: ProgressCallback | None = None,
-    vectors: ArrayLike | None = None,
+    vectors: Sequence[ArrayLike] | ArrayLike | None = None,
 ) -> list[list[Hit]]:
-    mode = "dense" if options.mode == "auto" else options.mode
-    request = _Request(
-        options.k,
-        parse_filter(options.where),
-        mode,
-        options.reranks,
-        options.min_score,
-        options.exact,
-        options.passages,
-    )
-    listed = list(queries)
-    texts = [query for query in listed if isinstance(query, str)]
-    if len(texts) < len(listed) and (texts or request.rerank or request.mode != "dense"):
-        raise InputError("a vector has no words; search for vectors apart from texts, in dense mode, with no reranking")
-    for text in texts:
-        check_text(text, "a query", MAX_QUERY_CHARACTERS)
-        if not text.strip():
-            raise InputError("the query is empty; give some text to search for")
-    hits = []
-    for start in range(0, len(listed), _QUERIES_AT_ONCE):
-        rows = slice(start, start + _QUERIES_AT_ONCE)
-        hits += _by_texts(store, models, texts[rows], request) if texts else _by_vectors(store, listed[rows], request)
-    return [list(filter(request.keeps, own))[: request.k] for own in hits]
+    """Return the hits of each query. The queries are texts or vectors, or texts that come with their `vectors`."""
+    return _Search(store, resolver, options, progress).run(list(queries), vectors)
 
 
 def search_like(
-    store: Store,
-    models: EncoderResolver,
-    id: str,
-    request: request_module.SearchOptions,
-    progress: ProgressCallback | None = None,
+    store: Store, resolver: EncoderResolver, id: str, options: SearchOptions, progress: ProgressCallback | None = None
 ) -> list[Hit]:
+    """Return the neighbours of a stored document, without the document itself."""
     vectors = store.vectors_of(id)
     if vectors is None:
         raise no_document(id)
+    if pending := store.pending(2**31, [id]):
+        encoder = resolver.encoder(store.contents(), "passage")
+        vectors = np.vstack([vectors, encoder.encode(pending, role="passage", bulk=False)])
     if not len(vectors):
         raise InputError(f'document "{id}" has no text that the model can read, so nothing is like it')
-    own = len(vectors) if request.passages else 1
-    [hits] = search(store, models, [vectors.mean(axis=0)], replace(request, k=request.k + own))
-    return [hit for hit in hits if hit.id != id][: request.k]
+    left_out = (id, len(vectors) if options.passages else 1)
+    return _Search(store, resolver, options, progress, left_out).run([vectors.mean(axis=0)], None)[0]
 
 
-def _by_texts(store: Store, models: EncoderResolver, texts: Sequence[str], request: _Request) -> list[list[Hit]]:
-    terms = None if request.mode == "dense" else [query_terms(text) for text in texts]
-    while True:  # again only if the index moved to another model meanwhile
-        contents = store.contents()
+class _Search:
+    """One call: a batch of queries with one set of options. `left_out` is a document's id and its most hits."""
+
+    def __init__(
+        self,
+        store: Store,
+        resolver: EncoderResolver,
+        options: SearchOptions,
+        progress: ProgressCallback | None,
+        left_out: tuple[str | None, int] = (None, 0),
+    ) -> None:
+        self._store, self._resolver, self._options, self._progress = store, resolver, options, progress
+        self._left_out, self._spare = left_out
+        self._filter = parse_filter(options.where)
+
+    def run(self, queries: Sequence[Any], vectors: object) -> list[list[Hit]]:
+        texts = query_texts(queries)
+        if texts is None and (self._options.reranks or self._options.mode in ("keyword", "hybrid")):
+            raise InputError(
+                "a vector has no words, so it takes the dense mode and no reranking; "
+                "to rank by both, give the query's text and its vector"
+            )
+        if texts is None and vectors is not None:
+            raise InputError("the query is a vector already; give a vector only beside a text")
+        while True:
+            try:
+                return self._attempt(self._store.contents(), texts, queries if texts is None else vectors)
+            except WriteConflict:  # the index moved to another model meanwhile
+                continue
+
+    def _attempt(self, contents: Contents, texts: Sequence[str] | None, given: Any) -> list[list[Hit]]:
+        options = self._options
+        vectors = None if given is None else unit_vectors(given, contents.dimension)
+        count = len(given if texts is None else texts)
+        if vectors is not None and len(vectors) != count:
+            raise InputError(f"there are {count:,} queries and {len(vectors):,} vectors; give one vector for each")
         if contents.is_new:
-            return [[] for _ in texts]
-        encoder = models.encoder(contents, "query")
-        vectors = _encode(encoder, texts, must_read=request.mode != "keyword")
-        try:
-            found = store.search(request.for_store(vectors, terms=terms, model=encoder.model))
-            break
-        except WriteConflict:
-            continue
-    if request.mode == "hybrid":
-        found = [_fused(hits, request) for hits in found]
-    return _reranked(models, texts, found, request) if request.rerank else found
+            return [[] for _ in range(count)]
+        mode = options.mode if options.mode != "auto" else auto_mode(contents) if texts else "dense"
+        request = SearchRequest(
+            field_weights=field_weights(passages=options.passages),
+            passages=options.passages,
+            filter=self._filter,
+            sources=sources_in_scope(self._store, contents, options),
+            min_score=options.min_score,
+            exact=options.exact,
+            context=options.context,
+        )
+        staleness = StalenessCheck(self._store)
+        deferred = self._deferred(contents)
+        hits: list[list[Hit]] = []
+        for rows in map(list, batched(range(count), _QUERIES_AT_ONCE)):
+            batch = [texts[row] for row in rows] if texts else []
+            prepared = self._prepare(request, contents, mode, batch, None if vectors is None else vectors[rows])
+            for ranking in self._rank(prepared, contents, mode, batch, deferred):
+                hits.append(build_hits(ranking[options.offset : options.offset + options.k], staleness))
+        return hits
 
+    def _deferred(self, contents: Contents) -> DeferredSearch | None:
+        if not contents.pending:
+            return None
+        return DeferredSearch(self._store, contents, self._resolver.encoder(contents, "passage"), self._progress)
 
-def _by_vectors(store: Store, queries: Sequence[Any], request: _Request) -> list[list[Hit]]:
-    dimension = None
-    while True:  # again only to name a wrong size
-        try:
-            return store.search(request.for_store(normalize(peak_scaled(as_matrix(queries, dimension)))))
-        except WriteConflict:
-            dimension = store.contents().dimension
+    def _prepare(
+        self, request: SearchRequest, contents: Contents, mode: Mode, texts: Sequence[str], vectors: Vectors | None
+    ) -> SearchRequest:
+        """Return the request with the queries' vectors and keywords."""
+        request = replace(
+            request, vectors=vectors, keywords=None if mode == "dense" else keyword_queries(contents, texts)
+        )
+        if vectors is not None:
+            return request
+        if mode == "keyword" and contents.model is None:
+            if request.min_score is not None:
+                raise InputError("min_score is a cosine, and this index has no model; give the query's vector too")
+            return request
+        encoder = self._resolver.encoder(contents, "query")
+        # Under `auto`, keywords alone still answer a query that the model cannot read.
+        must_read = mode == "dense" or self._options.mode == "hybrid"
+        return replace(request, vectors=encode_queries(encoder, texts, must_read=must_read), model=encoder.model)
 
+    def _rank(
+        self,
+        request: SearchRequest,
+        contents: Contents,
+        mode: Mode,
+        texts: Sequence[str],
+        deferred: DeferredSearch | None,
+    ) -> list[list[Ranked]]:
+        options = self._options
+        reranker = self._resolver.reranker(options.reranker) if options.reranks else None
+        rankings = [Ranking(options, mode, text, reranker) for text in texts or [""] * request.query_count]
+        while unfinished := [row for row, ranking in enumerate(rankings) if not ranking.is_finished]:
+            depth = rankings[unfinished[0]].depth + self._spare
+            deeper = replace(
+                request,
+                vectors=None if request.vectors is None else request.vectors[unfinished],
+                keywords=request.keywords and [request.keywords[row] for row in unfinished],
+                by_vector=0 if mode == "keyword" else depth,
+                by_keywords=0 if mode == "dense" else depth,
+            )
+            words = [texts[row] for row in unfinished] if texts else []
+            for row, pool in zip(unfinished, self._candidates(deeper, contents, mode, words, deferred), strict=True):
+                rankings[row].extend([entry for entry in pool if entry.document.id != self._left_out])
+        return [ranking.entries for ranking in rankings]
 
-def _fused(hits: Sequence[Hit], request: _Request) -> list[Hit]:
-    """A weighted sum of the cosine and BM25, each as a share of its best."""
-    best_cosine = max([0.01, *(hit.score for hit in hits)])
-    best_keyword = max([1e-9, *(hit.rank_score for hit in hits)])
-    sums = [
-        (1 - KEYWORD_WEIGHT) * hit.score / best_cosine + KEYWORD_WEIGHT * hit.rank_score / best_keyword for hit in hits
-    ]
-    best: dict[object, Hit] = {}
-    for hit in _ranked_by(sums, hits):
-        best.setdefault((hit.id, hit.start) if request.passages else hit.id, hit)
-    return list(best.values())
-
-
-def _reranked(
-    models: EncoderResolver, texts: Sequence[str], found: list[list[Hit]], request: _Request
-) -> list[list[Hit]]:
-    found = [list(filter(request.keeps, hits))[: max(request.k, CANDIDATES)] for hits in found]
-    pairs = [(text, hit.text) for text, hits in zip(texts, found, strict=True) for hit in hits]
-    scores = iter(models.reranker(None).score(pairs).tolist())
-    return [_ranked_by([next(scores) for _ in hits], hits) for hits in found]
-
-
-def _ranked_by(values: Sequence[float], hits: Sequence[Hit]) -> list[Hit]:
-    rescored = [replace(hit, rank_score=value) for hit, value in zip(hits, values, strict=True)]
-    return sorted(rescored, key=lambda hit: -hit.rank_score)
-
-
-def _encode(encoder: Encoder, texts: Sequence[str], *, must_read: bool) -> Vectors:
-    """A query longer than the model reads is the mean of its passages. One that it cannot read is all zeros."""
-    pieces = []
-    for text, spans in zip(texts, encoder.split(texts), strict=True):
-        pieces.append([] if is_unreadable(spans) else [text[span.start : span.end] for span in spans if span.readable])
-        if must_read and not pieces[-1]:
-            raise cannot_read(encoder.model, f'the query "{text:.40}"')
-    readable = [piece for own in pieces for piece in own]
-    vectors: ArrayLike = encoder.encode(readable, role="query", bulk=False, progress=None) if readable else []
-    return mean_vectors(pieces, as_matrix(vectors, encoder.model.dimension))
+    def _candidates(
+        self,
+        request: SearchRequest,
+        contents: Contents,
+        mode: Mode,
+        texts: Sequence[str],
+        deferred: DeferredSearch | None,
+    ) -> list[list[Candidate]]:
+        options = self._options
+        if deferred is None:
+            return self._store.candidates(request)
+        if (
+            options.exact
+            or options.mode == "dense"
+            or not texts
+            or (mode == "keyword" and options.min_score is not None)
+        ):
+            return deferred.complete(request)
+        if mode == "keyword":
+            return deferred.as_requested(request)
+        keywords = request.keywords or [KeywordQuery(query.terms) for query in keyword_queries(contents, texts)]
+        return deferred.promising(request, keywords, options.offset + options.k)

@@ -1,0 +1,68 @@
+"""One query's ranking, built in tiers so that it is the same whatever `k` and `offset` are.
+
+Fusion, feedback and diversity judge a candidate against the others in its pool, so a larger pool would reorder the
+hits above it. The first hits therefore always come from a pool of one size, and each later tier from a deeper one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from semsearch.search.code_priors import code_priors
+from semsearch.search.diversity import diversify
+from semsearch.search.feedback import with_adjacency, with_feedback
+from semsearch.search.fusion import field_weights, fuse, keyword_scores
+from semsearch.search.ranked import Ranked, identity, rank
+from semsearch.search.request import SearchOptions
+from semsearch.search.reranking import rerank
+from semsearch.store.candidates import Candidate
+from semsearch.types import Mode
+
+if TYPE_CHECKING:
+    from semsearch.encoding.reranker import Reranker
+
+FIRST_DEPTH = 30  # candidates by vector, and as many by keywords
+_GROWTH = 4
+_DIVERSE_CHOICE = 3  # candidates for each hit that diversity picks
+
+
+class Ranking:
+    """The hits of one query so far. `extend` takes pools of `depth` candidates until `is_finished`."""
+
+    def __init__(self, options: SearchOptions, mode: Mode, text: str, reranker: Reranker | None) -> None:
+        self._options, self._mode, self._text, self._reranker = options, mode, text, reranker
+        self._wanted = options.offset + options.k
+        by_cosine_alone = mode == "dense" and not (reranker or options.diversity)
+        self.depth = self._wanted if by_cosine_alone else FIRST_DEPTH
+        self.entries: list[Ranked] = []
+        self.is_finished = False
+
+    def extend(self, pool: Sequence[Candidate]) -> None:
+        """Add the best of a pool below the hits so far."""
+        passages, diversity = self._options.passages, self._options.diversity
+        ranking = self._score(pool) if pool else []
+        is_last = len(ranking) < self.depth
+        listed = {identity(entry.candidate, passages=passages) for entry in self.entries}
+        fresh = [entry for entry in ranking if identity(entry.candidate, passages=passages) not in listed]
+        if self._reranker and fresh and not self.entries:
+            fresh = rerank(self._reranker, self._text, fresh)
+        tier_end = self._wanted if is_last else self.depth // (_DIVERSE_CHOICE if diversity else 1)
+        room = min(tier_end, self._wanted) - len(self.entries)
+        for candidate, score in (
+            diversify(fresh, self.entries, diversity, room) if diversity and fresh else fresh[:room]
+        ):
+            self.entries.append(Ranked(candidate, min(score, self.entries[-1].score) if self.entries else score))
+        self.is_finished = is_last or len(self.entries) >= self._wanted
+        self.depth *= _GROWTH
+
+    def _score(self, pool: Sequence[Candidate]) -> list[Ranked]:
+        passages = self._options.passages
+        if self._mode == "dense":
+            return rank(pool, (entry.cosine or 0 for entry in pool), passages=passages)
+        weights = field_weights(passages=passages)
+        scores = keyword_scores(pool, weights) if self._mode == "keyword" else fuse(pool, weights)
+        ranking = rank(pool, scores * code_priors(self._text, pool, passages=passages), passages=passages)
+        if self._mode == "keyword":
+            return ranking
+        return with_adjacency(ranking) if passages else with_feedback(ranking)

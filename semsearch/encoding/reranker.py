@@ -2,15 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
 
 from semsearch._utils.threads import core_count
 from semsearch.encoding.model.architectures import MODEL_TYPES, has_graph
-from semsearch.encoding.model.config import ModelConfig, describe
-from semsearch.encoding.model.hub import locate
+from semsearch.encoding.model.config import ModelConfig, load_config
 from semsearch.encoding.model.tokenizer import Tokenizer
 from semsearch.errors import ModelError
 from semsearch.types import Vectors
@@ -29,7 +27,7 @@ class Reranker:
     """
 
     def __init__(self, model: str | os.PathLike[str] = RERANKER) -> None:
-        config = replace(describe(locate(os.fspath(model))), reads_pairs=True)
+        config = load_config(os.fspath(model), reads_pairs=True)
         _check_cross_encoder(config)
         from semsearch.encoding.backends.onnx.backend import OnnxBackend
 
@@ -46,7 +44,7 @@ class Reranker:
 
 
 def _check_cross_encoder(config: ModelConfig) -> None:
-    settings = config.config
+    settings = config.transformer
     classes = settings.get("architectures") or ["model of no stated class"]
     labels = len(settings.get("id2label") or ()) or settings.get("num_labels", 2)
     if not any(name.endswith("ForSequenceClassification") for name in classes):

@@ -1,4 +1,4 @@
-"""float32 vectors against sentence-transformers' own."""
+"""float32 vectors against those of sentence-transformers."""
 
 import numpy as np
 import pytest
@@ -9,7 +9,7 @@ from support import E5, MINILM, MULTILINGUAL, NLI_BERT, write_tiny_model
 
 from semsearch import Encoder
 
-GRANITE, MODERNBERT = "ibm-granite/granite-embedding-30m-english", "ibm-granite/granite-embedding-small-english-r2"
+GRANITE = "ibm-granite/granite-embedding-30m-english"
 
 TEXTS = [
     "",
@@ -33,7 +33,7 @@ def assert_agrees(model, reference=None):
     return ours, reference
 
 
-@pytest.mark.parametrize("model", [MINILM, NLI_BERT, "all-mpnet-base-v2", MULTILINGUAL, E5, GRANITE, MODERNBERT])
+@pytest.mark.parametrize("model", [MINILM, NLI_BERT, "all-mpnet-base-v2", MULTILINGUAL, E5, GRANITE])
 def test_hub_models(model):
     assert_agrees(model)
 

@@ -43,6 +43,12 @@ def write_reranker(folder, kind, **settings):
     return write_model(folder, kind, AutoModelForSequenceClassification, **{"id2label": {0: "score"}} | settings)
 
 
+def assert_reranks_as_the_reference(folder):
+    expected = CrossEncoder(str(folder), device="cpu").predict(PAIRS, activation_fn=torch.nn.Identity(), batch_size=1)
+    assert expected.std() > 0.01
+    np.testing.assert_allclose(Reranker(folder).score(PAIRS), expected, atol=1e-4, rtol=0)
+
+
 @pytest.fixture(autouse=True)
 def _private_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("SEMSEARCH_CACHE", str(tmp_path_factory.mktemp("cache")))
@@ -65,6 +71,15 @@ def test_an_encoder_gives_the_reference_vectors(kind, pooling, settings, tmp_pat
     np.testing.assert_allclose(vectors, reference.encode(TEXTS), atol=1e-4, rtol=0)
 
 
+@pytest.mark.parametrize("kind", ["modernbert", "mpnet"])
+def test_positions_reach_a_query_that_may_be_longer_than_a_passage(kind, tmp_path):
+    transformer = modules.Transformer(write_model(tmp_path, kind, AutoModel), query_length=100, document_length=20)
+    reference = SentenceTransformer(modules=[transformer, modules.Pooling(48)], device="cpu")
+    reference.save(str(tmp_path / "saved"), create_model_card=False)
+    vectors = Encoder.load(tmp_path / "saved").encode(TEXTS, role="query", normalize=False)
+    np.testing.assert_allclose(vectors, reference.encode_query(TEXTS), atol=1e-4, rtol=0)
+
+
 @pytest.mark.parametrize(
     ("kind", "settings"),
     [
@@ -78,10 +93,17 @@ def test_an_encoder_gives_the_reference_vectors(kind, pooling, settings, tmp_pat
     ],
 )
 def test_a_reranker_gives_the_reference_logits(kind, settings, tmp_path):
-    reference = CrossEncoder(write_reranker(tmp_path, kind, **settings), device="cpu")
-    expected = reference.predict(PAIRS, activation_fn=torch.nn.Identity(), batch_size=1)
-    assert expected.std() > 0.01
-    np.testing.assert_allclose(Reranker(tmp_path).score(PAIRS), expected, atol=1e-4, rtol=0)
+    assert_reranks_as_the_reference(write_reranker(tmp_path, kind, **settings))
+
+
+@pytest.mark.parametrize(
+    "change", [{"model_input_names": ["input_ids", "attention_mask"]}, {"tokenizer_class": "PreTrainedTokenizerFast"}]
+)
+def test_a_saved_reranker_whose_tokenizer_passes_no_token_types(change, tmp_path):
+    CrossEncoder(write_reranker(tmp_path / "plain", "bert"), device="cpu").save(str(tmp_path), create_model_card=False)
+    file = tmp_path / "tokenizer_config.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | change))
+    assert_reranks_as_the_reference(tmp_path)
 
 
 @pytest.mark.parametrize(

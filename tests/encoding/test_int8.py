@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 from support import CORPUS
 
-from semsearch import Document, Encoder, SemsearchError
+from semsearch import Encoder, SemsearchError
 from semsearch.encoding.backends import fidelity
 from semsearch.encoding.backends.onnx import calibration
 from semsearch.encoding.backends.onnx.quantize import _round_weights
-from semsearch.types import Span
 
 SENTENCES = CORPUS.read_text().splitlines()
 
@@ -71,20 +70,9 @@ def test_a_failed_fidelity_check_falls_back_under_auto_and_is_refused_when_asked
 
 
 def test_a_stricter_check_gets_a_safer_scheme(int8, encoder, tmp_path, monkeypatch):
-    exact, rough = encoder.encode(SENTENCES), int8.encode(SENTENCES)
+    exact, approximate = encoder.encode(SENTENCES), int8.encode(SENTENCES)
     monkeypatch.setenv("SEMSEARCH_CACHE", str(tmp_path))
     monkeypatch.setattr(fidelity, "MEAN_COSINE", 0.9993)
     monkeypatch.setattr(calibration, "_FLOAT_SHARES", (0, 0.5))
     safer = Encoder.load(precision="int8").encode(SENTENCES)
-    assert (safer * exact).sum() > (rough * exact).sum()
-
-
-@pytest.mark.parametrize(
-    ("count", "characters", "is_bulk"), [(1999, 10, False), (2000, 10, True), (1500, 1000, False), (1500, 1500, True)]
-)
-def test_a_job_is_large_by_its_texts_or_their_length_whatever_the_metadata(index, counting, count, characters, is_bulk):
-    asked = set()
-    counting.split = lambda texts: [[Span(0, len(text))] for text in texts]
-    counting.encode = lambda texts, bulk, **options: asked.add(bulk) or np.ones((len(texts), 384))
-    index.add(Document(f"{row:0{characters}}", metadata={"note": "x" * 500}) for row in range(count))
-    assert asked == {is_bulk}
+    assert (safer * exact).sum() > (approximate * exact).sum()

@@ -42,14 +42,13 @@ class Attention:
         if layer.rope_theta:
             query, key = self._rotate([query, key], layer.rope_theta)
         if layer.window is not None and kept is None:
-            attended = self._attend_in_blocks(query, key, value, layer.window)
-        else:
-            bias = self._relative_bias
-            if layer.window is not None:
-                numbers = self._token_numbers(key)
-                bias = self._window_mask(numbers, numbers, layer.window)
-            attended = self._attend(self.leading(query, kept), key, value, bias and self.leading(bias, kept, axis=-2))
-        return self.by_token(attended)
+            return self.by_token(self._attend_in_blocks(query, key, value, layer.window))
+        query, bias = self.leading(query, kept), ""
+        if layer.window is not None:
+            bias = self._window_mask(self._token_numbers(query), self._token_numbers(key), layer.window)
+        elif self._relative_bias:
+            bias = self.leading(self._relative_bias, kept, axis=2)
+        return self.by_token(self._attend(query, key, value, bias))
 
     def by_text(self, rows: str) -> str:
         """Reshape (tokens, width) to (texts, tokens, width)."""

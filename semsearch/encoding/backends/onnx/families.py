@@ -9,7 +9,7 @@ import numpy as np
 from semsearch.encoding.backends.onnx.network import Block, Classifier, Embeddings, Layer, Linear, Network
 from semsearch.encoding.model.architectures import ARCHITECTURES, MODERNBERT
 from semsearch.encoding.model.config import ModelConfig
-from semsearch.encoding.model.hub import weight_files
+from semsearch.encoding.model.files import weight_files
 from semsearch.encoding.model.weights import read_weights
 from semsearch.errors import ModelError
 from semsearch.types import Vectors
@@ -19,8 +19,8 @@ _BASE_MODEL_PREFIX = re.compile(r"^(bert|distilbert|electra|model|mpnet|roberta)
 
 def read_network(config: ModelConfig) -> Network:
     """Return the network of a model that `has_graph` accepts. A cross-encoder's includes its classifier."""
-    read = _read_modernbert if config.config["model_type"] == MODERNBERT else _read_bert
-    return read(config.config, _Checkpoint(config), config.reads_pairs)
+    read = _read_modernbert if config.transformer["model_type"] == MODERNBERT else _read_bert
+    return read(config.transformer, _Checkpoint(config), config.reads_pairs)
 
 
 class _Checkpoint:

@@ -45,12 +45,20 @@ def _kept_tokens(layers: Sequence[Layer], pools_first: bool) -> list[int | None]
     return counts[::-1]
 
 
+def _passes_token_types(config: ModelConfig) -> bool:
+    """Return whether transformers would tell the model which text of a pair each token belongs to."""
+    settings = config.tokenizer_config
+    if "model_input_names" in settings:
+        return "token_type_ids" in settings["model_input_names"]
+    return settings.get("tokenizer_class") not in ("PreTrainedTokenizerFast", "TokenizersBackend")
+
+
 class _Writer:
     """Adds a network's nodes to a graph. States have one row a token: only attention knows where a text ends."""
 
     def __init__(self, graph: Graph, config: ModelConfig, network: Network) -> None:
         self._graph, self._config, self._network = graph, config, network
-        self._attention = Attention(graph, network, config.max_length)
+        self._attention = Attention(graph, network, max([config.max_length, *config.other_lengths.values()]))
 
     def forward(self, scheme: Float32) -> str:
         network, config = self._network, self._config
@@ -59,9 +67,8 @@ class _Writer:
         else:
             pools_first = config.head.pooling == ("cls",) and config.pools_prompt
         states = self._attention.by_token(self._embed())
-        for number, (layer, kept) in enumerate(
-            zip(network.layers, _kept_tokens(network.layers, pools_first), strict=True)
-        ):
+        kept_tokens = _kept_tokens(network.layers, pools_first)
+        for number, (layer, kept) in enumerate(zip(network.layers, kept_tokens, strict=True)):
             # With one token a text left, float32 costs little, and spares the pooled vector the last rounding.
             late_scheme = Float32() if kept == 1 else scheme
             states = self._attend(states, layer, f"{number}.attention", scheme, late_scheme, kept)
@@ -78,7 +85,7 @@ class _Writer:
             return states
         if types is not None:
             positions = positions + types[0]
-            if self._config.reads_pairs and len(types) > 1:
+            if self._config.reads_pairs and len(types) > 1 and _passes_token_types(self._config):
                 states = graph("Add", states, graph("Gather", types - types[0], graph("Div", "ids", len(tables.words))))
         if tables.padding_id is None:
             return graph("Add", states, graph("Slice", positions, [0], graph("Shape", ids, start=1)))
@@ -101,10 +108,8 @@ class _Writer:
 
     def _feed_forward(self, states: str, block: Block, name: str, scheme: Float32) -> str:
         graph = self._graph
-        layers = [
-            block.projections[0],
-            *(scale_output(gate, scheme.scaling(f"{name}.output")) for gate in block.projections[1:]),
-        ]
+        expand, *gates = block.projections
+        layers = [expand, *(scale_output(gate, scheme.scaling(f"{name}.output")) for gate in gates)]
         [hidden, *gate], residual, output = self._open_block(states, block, layers, name, scheme)
         activation = self._network.activation
         if activation == "gelu" and not scheme.is_exact:  # quicker, with an error far below int8's rounding

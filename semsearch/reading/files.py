@@ -22,6 +22,7 @@ MAX_UNPACKED_BYTES = 256_000_000  # of a file that is read whole; lines and tabl
 MAX_PACKING_RATIO = 500  # text packs to a third or so
 _HARMLESS_BYTES = 1 << 24  # up to this size, any packing ratio is allowed
 _HEAD_BYTES = 1 << 22  # these decide the encoding
+_CHUNK = 1 << 16  # a read of the whole limit would reserve that much memory
 _GZIP_MAGIC = b"\x1f\x8b"
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 # Plain ASCII can pass for the first two. The rest are subsets of encodings that also fit what may follow the head.
@@ -42,6 +43,7 @@ class File:
         self._file, self._raw = raw, _CountingStream(raw)
         self._decoding: _CountingStream | None = None
         self._content: io.BufferedReader[Any] = io.BufferedReader(self._raw)
+        self._has_nul = False
         self._is_gzipped = self._content.peek(2).startswith(_GZIP_MAGIC)
         if self._is_gzipped:
             self._content = io.BufferedReader(_UnpackingStream(self.name, self._content, self._raw))
@@ -57,10 +59,11 @@ class File:
 
     def whole(self) -> bytes:
         """Return all the bytes, unpacked."""
-        content = self.read(MAX_UNPACKED_BYTES + 1)
-        if len(content) > MAX_UNPACKED_BYTES:
-            raise _too_large(self.name)
-        return content
+        content = io.BytesIO()
+        while content.write(self.read(_CHUNK)):
+            if content.tell() > MAX_UNPACKED_BYTES:
+                raise _too_large(self.name)
+        return content.getvalue()
 
     def byte_lines(self) -> Iterator[bytes]:
         """Yield every line undecoded, for formats whose parts name their own encodings."""
@@ -84,9 +87,12 @@ class File:
 
     def text(self, limit: int = MAX_TEXT_CHARACTERS) -> str:
         """Return all the text, with every line ending as a line feed."""
-        text = self._decoded().read(limit + 1)
-        if len(text) > limit:
-            raise too_long(self.name, limit)
+        stream, chunks = self._decoded(), list[str]()
+        while chunk := stream.read(_CHUNK):
+            if len(chunks) * _CHUNK + len(chunk) > limit:
+                raise too_long(self.name, limit)
+            chunks.append(chunk)
+        text = "".join(chunks)
         if ("\0" in text or not text.isascii()) and (fault := _NOT_TEXT.search(text)):
             raise self._not_text(fault[0], text.count("\n", 0, fault.start()) + 1)
         return text.removeprefix("\ufeff")
@@ -113,13 +119,14 @@ class File:
         head = self.read(_HEAD_BYTES)
         self.encoding = self.encoding or detect_encoding(head)
         self._decoding = _CountingStream(self._content, head)
+        self._has_nul = b"\0" in head
         # Undecodable bytes are let through as far as their line, so that the message can name it.
         return io.TextIOWrapper(io.BufferedReader(self._decoding), self.encoding, "surrogateescape")
 
     def _not_text(self, character: str, line: int) -> InputError:
-        if character == "\0":
+        if character == "\0" or self._has_nul:
             return InputError(
-                f"{self.place(line)} holds a NUL, so the file is not text, nor in a format that semsearch knows; "
+                f"{self.place(line)} is binary, so the file is not text, nor in a format that semsearch knows; "
                 "save it as text or PDF"
             )
         return InputError(
@@ -237,7 +244,7 @@ class _UnpackingStream(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         try:
-            count = self._gzip.readinto(memoryview(buffer)[: 1 << 20])
+            count = self._gzip.readinto(memoryview(buffer)[:_CHUNK])
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise InputError(f'"{self._name}" is a damaged gzip file ({error}); get a whole copy') from error
         _check_packing(self._name, self._gzip.tell(), self._packed.count)

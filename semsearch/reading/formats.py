@@ -11,9 +11,8 @@ from importlib.util import find_spec
 from typing import Any, Literal, NamedTuple
 
 from semsearch.errors import require_extra
-from semsearch.text.sections import PAGE_BREAK
+from semsearch.text.sections import PAGE_BREAK, Structure
 
-Structure = Literal["plain", "headings", "code", "pages", "pages with headings"]
 Unit = Literal["lines", "page", "slide", "chapter", "cell", "time"]
 
 
@@ -86,7 +85,7 @@ FORMATS = (
     Format("html", "HTML", "html htm xhtml", "documents.html:read_html", "headings"),
     _packed("pdf", "PDF", "pdf", "pdf:read_pdf", "pages", "page", "pypdfium2", "spellchecker"),
     _packed("docx", "Word", "docx docm dotx", "word:read_docx", "headings", None, *_OFFICE),
-    _packed("doc", "Word", "doc", "word:read_doc", "headings", None, *_OFFICE),
+    _packed("doc", "Word", "doc", "doc:read_doc", "headings", None, "olefile", *_OFFICE),
     _packed("odt", "OpenDocument", "odt", "word:read_odt", "headings", None, *_OFFICE),
     _packed("rtf", "RTF", "rtf", "word:read_rtf", "headings", None, *_OFFICE),
     _packed("pptx", "PowerPoint", "pptx pptm ppsx", "slides:read_pptx", _TITLED_PAGES, "slide", *_OFFICE),

@@ -16,9 +16,6 @@ class Record(NamedTuple):
     bytes_read: int
     vector_model: str | None = None  # the fingerprint that an export gave with its vector
 
-    def __iter__(self) -> Any:
-        return iter(self[:5])
-
 
 class Extract(NamedTuple):
     """The text that a document reader got from a file, or from one message of a mailbox."""
@@ -47,10 +44,4 @@ class TableSummary(NamedTuple):
     blank_rows: int
 
 
-class Skipped(NamedTuple):
-    """A file that was found in a folder and turned out not to be for search. Nothing else is yielded for it."""
-
-    reason: str
-
-
-ReadEvent: TypeAlias = Record | Notice | RowFailure | TableSummary | Skipped
+ReadEvent: TypeAlias = Record | Notice | RowFailure | TableSummary

@@ -67,9 +67,6 @@ class Source:
             return None
         return None if was_indexed and reason == skipping.BINARY else reason
 
-    def is_binary(self) -> bool:
-        return bool(self.skip_reason())
-
     def records(self) -> Iterator[ReadEvent]:
         """Yield the file's documents, and what the user should know about how it was read."""
         kind = self.kind if self.reading.named or self.reading.kind or not self._is_settings() else "document"
@@ -139,7 +136,7 @@ def stored_path(path: str) -> str:
     return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
 
 
-def signature_of(status: os.stat_result, name: str = "") -> str | None:
+def signature_of(status: os.stat_result, name: str) -> str | None:
     """Return a file's signature, or None while it is so fresh that it could change without its times changing."""
     tick = _SECOND // 50 if status.st_ctime_ns % (_SECOND // 100) else 2 * _SECOND
     if time.time_ns() - status.st_ctime_ns < tick:

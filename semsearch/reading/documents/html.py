@@ -10,7 +10,7 @@ from semsearch.reading.files import MAX_UNPACKED_BYTES, File
 from semsearch.reading.records import Extract
 
 # While white space is being collapsed, these noncharacters stand for what the markup asks for.
-_LINE, _PARAGRAPH, _CELL, _SPACE, _SEAM = "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4"
+_LINE, _PARAGRAPH, _CELL, _SPACE, _NEWLINE, _SEAM = "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5"
 
 _UNSEEN = "script, style, template, noscript, svg, nav, head, iframe, datalist, annotation, rp, dialog:not([open])"
 _HIDDEN = '[hidden]:not([hidden="until-found"]), .headerlink'
@@ -22,8 +22,8 @@ _BLOCKS = """
 _MARKS = {
     **dict.fromkeys(_BLOCKS.split(), _PARAGRAPH),
     **dict.fromkeys(["br", "caption", "dd", "dt", "figcaption", "legend", "li", "option", "summary", "tr"], _LINE),
-    **dict.fromkeys(["button", "del", "img", "input", "label", "rt", "s", "select", "strike", "textarea"], " "),
-    **dict.fromkeys(["a", "ins", "small", "span", "sup", "time"], _SEAM),
+    **dict.fromkeys(["button", "del", "img", "input", "label", "rt", "s", "select", "strike", "sup", "textarea"], " "),
+    **dict.fromkeys(["a", "ins", "small", "span", "time"], _SEAM),
 }
 _HEADINGS = {f"h{level}": "#" * level for level in range(1, 7)}
 _CELLS = ("td", "th")
@@ -55,8 +55,8 @@ def html_text(html: str, *, titled: bool = False) -> str:
 
 
 def _pieces(body: Any, hidden: set[int]) -> Iterator[str]:
-    """Yield the text and the marks of a tree in order. A page that its scripts would reveal counts as shown."""
-    waiting: list[Any] = list(body.iter(include_text=True))[::-1]
+    """Yield the text and the marks of a tree in order."""
+    waiting: list[Any] = list(body.iter(include_text=True))[::-1]  # a hidden body is one that a script will show
     open_elements = Counter[str]()
     while waiting:
         node = waiting.pop()
@@ -65,7 +65,7 @@ def _pieces(body: Any, hidden: set[int]) -> Iterator[str]:
             yield node[1]
         elif (tag := node.tag) == "-text":
             text = node.text_content or ""
-            yield text.replace(" ", _SPACE).replace("\n", _LINE) if open_elements["pre"] else text
+            yield text.replace(" ", _SPACE).replace("\n", _NEWLINE) if open_elements["pre"] else text
         elif tag and not tag.startswith("-") and node.mem_id not in hidden:
             role, before, after = _marks(node, tag, open_elements)
             open_elements[role] += 1
@@ -92,6 +92,8 @@ def _marks(node: Any, tag: str, open_elements: Counter[str]) -> tuple[str, str, 
         return "", f" {node.attrs.get('value') or ''} ", ""
     if open_elements["cell"] and tag in ("p", "div", "br"):  # a row stays on its line
         return "", " ", " "
+    if tag == "a" and node.next and node.next.tag == "a":
+        return "", mark, " "
     return tag, mark, mark
 
 
@@ -99,10 +101,10 @@ def _laid_out(text: str) -> str:
     # Styles often set neighbouring elements apart, but editors also split words among them. A capital tells which.
     text = re.sub(f"{_SEAM}{{2,}}(?=[A-Z][a-z])(?<=[^\\s{_SEAM}A-Z(\"']{_SEAM}{_SEAM})", " ", text).replace(_SEAM, "")
     paragraphs = []
-    for paragraph in " ".join(text.split()).split(_PARAGRAPH):
+    for paragraph in " ".join(text.replace(_NEWLINE + _LINE, _LINE).split()).split(_PARAGRAPH):
         rows = (" | ".join(filter(None, map(str.strip, line.split(_CELL)))) for line in paragraph.split(_LINE))
         if lines := "\n".join(filter(None, rows)).removesuffix("¶").strip():
-            paragraphs.append(lines.replace(_SPACE, " "))
+            paragraphs.append(lines.replace(_SPACE, " ").replace(_NEWLINE, "\n"))
     return "\n\n".join(paragraph for paragraph in paragraphs if paragraph.strip("# "))
 
 

@@ -10,6 +10,7 @@ from email.message import Message
 from email.utils import getaddresses, parsedate_to_datetime
 from typing import Any, NamedTuple
 
+from semsearch._utils.validation import MAX_TEXT_CHARACTERS
 from semsearch.errors import InputError
 from semsearch.reading.documents.html import html_text
 from semsearch.reading.documents.plain import without_data_uris
@@ -57,13 +58,16 @@ def mail_events(place: str, mail: Mail, line: int | None = None) -> Iterator[Ext
     """Yield a message as one document, and a notice if some attachments could not be part of it."""
     subject = " ".join(mail.subject.split())
     sections, unread = [subject and f"# {subject}", mail.body.strip()], []
+    room = MAX_TEXT_CHARACTERS - len(mail.body)
     for name, content in mail.attachments:
-        if text := _attachment_text(name, content):
+        text = _attachment_text(name, content) if room > 0 else ""
+        room -= len(name) + len(text) + 10
+        if text and room > _LONGEST_HEADER:
             sections.append(f"## {name}\n\n{text}")
         elif reason_by_name(name) != BINARY:  # every signature has its logo
             unread.append(name)
     if unread:
-        yield Notice(f"{place}: only the names of these attachments were stored: {', '.join(unread):.300}")
+        yield Notice(f"{place}: these attachments were not read: {', '.join(dict.fromkeys(unread)):.300}")
     addresses = {role: [address.lower() or name for name, address in pairs] for role, pairs in mail.people.items()}
     metadata: dict[str, Any] = addresses | {
         "from": next(iter(addresses["from"]), None),

@@ -4,6 +4,7 @@ Only `anydoc.to_document` is called. It runs locally, and has no access to that 
 """
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 
 import anydoc
@@ -48,18 +49,21 @@ def extracted(file: File, text: str) -> Extract | Notice:
 
 
 class TextWriter:
-    """Writes a document's blocks as text. Each footnote follows the paragraph that cites it."""
+    """Writes a document's blocks as text. Each footnote follows the first paragraph that cites it."""
 
     def __init__(self, document: anydoc.Document) -> None:
         self._notes = {note.id: note for note in document.notes}
-        self._cited: list[anydoc.Note] = []
+        self._cited = deque[anydoc.Note]()
+        self._written: set[str] = set()
 
     def paragraphs(self, blocks: Iterable[anydoc.Block]) -> Iterator[str]:
         """Yield the text of each block and footnote that has any."""
         for block in blocks:
             texts = [self._block(block)]
             while self._cited:
-                texts.append(self._blocks(self._cited.pop(0).blocks, "\n"))
+                if (note := self._blocks(self._cited.popleft().blocks, "\n")) not in self._written:
+                    self._written.add(note)
+                    texts.append(note)
             yield from (text.replace(PAGE_BREAK, "\n") for text in texts if text)
 
     def _blocks(self, blocks: Iterable[anydoc.Block], separator: str) -> str:

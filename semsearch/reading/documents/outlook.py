@@ -28,7 +28,9 @@ def read_msg(file: File) -> Iterator[Extract | Notice]:
             role = _ROLES.get(recipient.properties.int_prop_value(_RECIPIENT_TYPE) or 1, "to")
             people[role].append((recipient.name, recipient.email_address))
         body = message.body or html_text(message.html_body or "")
-        attachments = [(item.file_name or "unnamed", item.file_bytes or b"") for item in message.attachments]
+        attachments = [
+            (item.file_name or "an attached message", item.file_bytes or b"") for item in message.attachments
+        ]
         mail = Mail(message.subject.strip("\0"), people, message.sent_date, body, attachments)
     if not body:
         yield Notice(f'"{file.name}" has no body as text or HTML; if Outlook shows one, save it as .eml')

@@ -10,6 +10,10 @@ from lxml import etree
 
 from semsearch.errors import InputError
 
+ODF_DRAWING, ODF_STYLE, ODF_TEXT = (
+    f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("drawing", "style", "text")
+)
+
 _MAX_ELEMENTS = 2_000_000  # of one part, as in anydoc
 _UNSEEN = ("Fallback", "moveFrom", "page-number", "page-count")
 _GAPS = ("p", "tab", "ptab", "br", "s", "line-break")

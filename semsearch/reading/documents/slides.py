@@ -11,15 +11,13 @@ import anydoc
 from lxml import etree
 
 from semsearch.reading.documents.office import TextWriter, convert, extracted, is_zip, office_bytes
-from semsearch.reading.documents.package import Package, paragraph_texts
+from semsearch.reading.documents.package import ODF_DRAWING, ODF_TEXT, Package, paragraph_texts
 from semsearch.reading.files import File, parsing
 from semsearch.reading.records import Extract, Notice
 from semsearch.text.sections import PAGE_BREAK
 
 _MARKER = "\ue000slide\ue000"
 _DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
-_ODF_DRAWING = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
-_ODF_TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 
 
 def read_pptx(file: File) -> Iterator[Extract | Notice]:
@@ -47,9 +45,10 @@ def read_odp(file: File) -> Iterator[Extract | Notice]:
         content = office_bytes(file)
         package = Package(file.name, content)
         if not package.contains("META-INF/manifest.xml", b"encryption-data"):
-            for page in package.edit("content.xml").findall(f".//{_ODF_DRAWING}page"):
-                tags = [_ODF_DRAWING + name for name in ("page", "frame", "text-box")]
-                page.addprevious(_nested([*tags, _ODF_TEXT + "p"], _MARKER))
+            for page in package.edit("content.xml").findall(f".//{ODF_DRAWING}page"):
+                etree.strip_elements(page, ODF_TEXT + "page-number", with_tail=False)
+                tags = [ODF_DRAWING + name for name in ("page", "frame", "text-box")]
+                page.addprevious(_nested([*tags, ODF_TEXT + "p"], _MARKER))
             content = package.edited()
         text = _slides(file, content, "odp")
     yield extracted(file, text)

@@ -20,9 +20,9 @@ def read_subtitles(file: File) -> Iterator[Extract]:
     """Yield a file of subtitles."""
     source = file.text()
     is_vtt = source.startswith("WEBVTT")
-    # pysubs2 takes all that precedes a time for the last cue's text, names and notes included.
-    blocks = re.split(r"\n\s*\n", source)
-    cues_only = "\n\n".join(_from_its_time(block) for block in blocks if "-->" in block or not is_vtt)
+    # pysubs2 would take a note or a cue's name for text, and a cue's last number for the next one's name.
+    blocks = re.split(r"\n\s*\n" if is_vtt else r"\n(?=\d+ *\n[^\n]{0,20}-->)", source)
+    cues_only = "".join(f"{_from_its_time(block)}\n\n0\n" for block in blocks if "-->" in block)
     with parsing(file, "subtitle"):
         cues = pysubs2.SSAFile.from_string(cues_only, "vtt" if is_vtt else "srt", keep_html_tags=True)
     if not cues and source.strip() and not is_vtt:
@@ -42,7 +42,7 @@ def read_subtitles(file: File) -> Iterator[Extract]:
 
 
 def _from_its_time(block: str) -> str:
-    return block[block.rfind("\n", 0, max(block.find("-->"), 0)) + 1 :]
+    return block[block.rfind("\n", 0, block.find("-->")) + 1 :].strip()
 
 
 def _is_over(start: int, lines: list[str], now: int) -> bool:

@@ -15,7 +15,7 @@ _EDGE_LINES = 2  # at the top and at the bottom of a page
 _LEAST_PAGES = 3
 _LONGEST_RUNNING_LINE = 150
 _NUMBER = re.compile(r"(?<!\d)\d{1,4}(?!\d)")
-_PAGE_NUMBER = re.compile(r"(?i)\W*(?:page|p\.|seite|página)?\W*\d+\W*(?:(?:of|von|de|sur)?\W*\d+\W*)?")
+_PAGE_LABEL = re.compile(r"(?i)(?:\b(?:page|p\.|seite|página|pagina)|[|•·]) ?$")
 _BROKEN_WORD = re.compile(rf"\b(\w++){LINE_END_HYPHEN}(?=(\w+))")
 _WORD = re.compile(rf"[\w{LINE_END_HYPHEN}-]+")
 
@@ -25,8 +25,7 @@ def without_running_lines(pages: list[str]) -> list[str]:
     lines = [page.split("\n") for page in pages]
     places = defaultdict(list)
     for page, page_lines in enumerate(lines):
-        # A page of a few lines is all edges, and what it repeats is its content.
-        edge = min(_EDGE_LINES, (len(page_lines) - 1) // 2) or len(page_lines) - 1
+        edge = min(_EDGE_LINES, (len(page_lines) - 1) // 2) or len(page_lines) - 1  # the middle is never an edge
         for position in (*range(edge), *range(-edge, 0)):
             for key in _running_forms(page_lines[position].strip(), page):
                 places[key, position < 0].append((page, position))
@@ -36,10 +35,10 @@ def without_running_lines(pages: list[str]) -> list[str]:
         # Left and right pages may take turns. Headers fill most of the pages from their first to their last.
         if len(on_pages) >= _LEAST_PAGES and max(on_pages) - min(on_pages) < 3 * len(on_pages):
             dropped.update((page, position % len(lines[page])) for page, position in occurrences[1:])
-    kept = (
-        [line for n, line in enumerate(all_lines) if (page, n) not in dropped] for page, all_lines in enumerate(lines)
-    )
-    return ["\n".join(page_lines) for page_lines in kept]
+    return [
+        "\n".join(line for position, line in enumerate(lines[page]) if (page, position) not in dropped) or text
+        for page, text in enumerate(pages)
+    ]
 
 
 def _running_forms(line: str, page: int) -> Iterator[str]:
@@ -48,10 +47,11 @@ def _running_forms(line: str, page: int) -> Iterator[str]:
         return
     yield line
     for number in _NUMBER.finditer(line):
-        offset, rest = int(number[0]) - page, line[: number.start()] + line[number.end() :]
+        offset, before, after = int(number[0]) - page, line[: number.start()], line[number.end() :]
         # "Question 3" and "Invoice 1003" may follow the pages too, but a header has more words than that.
-        if _PAGE_NUMBER.fullmatch(line[:40]) or (abs(offset) < 50 and len(rest.split()) > 1):
-            yield f"{line[: number.start()]}\0{offset}\0{line[number.end() :]}"
+        is_in_header = not (before and after) and abs(offset) < 50 and len(line.split()) > 2
+        if is_in_header or _PAGE_LABEL.search(before) or not any(map(str.isalpha, line)):
+            yield f"{before}\0{offset}\0{after}"
 
 
 def resolve_hyphens(text: str) -> str:

@@ -1,19 +1,18 @@
 """Reads what word processors save: the body with its footnotes and equations, then headers, footers and comments."""
 
-import io
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import anydoc
 
-from semsearch.reading.documents.html import html_text
 from semsearch.reading.documents.office import TextWriter, convert, extracted, is_zip, office_bytes
-from semsearch.reading.documents.package import Package, paragraph_texts
-from semsearch.reading.files import OLE_MAGIC, File, parsing
+from semsearch.reading.documents.package import ODF_STYLE, ODF_TEXT, Package, paragraph_texts
+from semsearch.reading.files import File, parsing
 from semsearch.reading.records import Extract, Notice
 
 _RTF_ASIDE = re.compile(rb"\{(?:\\\*)?\\(?:(?:header|footer)[lrf]?|annotation)(?![a-z])")
+_RTF_HIDDEN = re.compile(rb"\{(?:\\[a-z]++-?\d*+\s*+){0,30}?\\v(?![a-z\d])(?:(?!\\v0|\\plain|\\par\b)[^{}])*+(?<!\\)\}")
 
 
 def read_docx(file: File) -> Iterator[Extract | Notice]:
@@ -27,7 +26,7 @@ def read_docx(file: File) -> Iterator[Extract | Notice]:
             if package.contains("word/document.xml", b":vanish"):
                 _without_hidden_runs(package.edit("word/document.xml"))
                 content = package.edited()
-        text = _text(file, content, "docx", asides)
+        text = word_text(file, content, "docx", asides)
     yield extracted(file, text)
 
 
@@ -36,37 +35,39 @@ def read_odt(file: File) -> Iterator[Extract | Notice]:
     with parsing(file, "OpenDocument"):
         content, asides = office_bytes(file), list[str]()
         package = Package(file.name, content)
-        for name, tag in (("styles.xml", "master-styles"), ("content.xml", "annotation")):
-            if package.contains(name, f"<office:{tag}".encode()):
-                for aside in package.parse(name).findall(f".//{{*}}{tag}"):
-                    asides += paragraph_texts(aside)
-        text = _text(file, content, "odt", asides)
+        if package.contains("styles.xml", b"<office:master-styles"):
+            asides += paragraph_texts(package.parse("styles.xml").find("{*}master-styles"))
+        if any(package.contains("content.xml", marker) for marker in (b"<office:annotation", b':display="none"')):
+            root = package.edit("content.xml")
+            asides += [text for comment in root.iter("{*}annotation") for text in paragraph_texts(comment)]
+            for element in [*root.iter("{*}annotation"), *_hidden_elements(root)]:
+                element.clear(keep_tail=True)
+            content = package.edited()
+        text = word_text(file, content, "odt", asides)
     yield extracted(file, text)
 
 
 def read_rtf(file: File) -> Iterator[Extract | Notice]:
     """Yield an RTF file. Its headers and comments are relabelled as footnotes, which anydoc keeps."""
     with parsing(file, "RTF"):
-        text = _text(file, _RTF_ASIDE.sub(rb"{\\footnote", office_bytes(file)), "rtf")
+        content = _RTF_ASIDE.sub(rb"{\\footnote", _RTF_HIDDEN.sub(b"", office_bytes(file)))
+        text = word_text(file, content, "rtf")
     yield extracted(file, text)
 
 
-def read_doc(file: File) -> Iterator[Extract | Notice]:
-    """Yield a file of Word 97 to 2003, or the web page or plain text that many programs save under that suffix."""
-    with parsing(file, "Word"):
-        content = office_bytes(file)
-        if content.startswith(OLE_MAGIC) or anydoc.format_from_bytes(content):
-            text = _text(file, content, "doc")
-        else:
-            text = File(file.name, io.BytesIO(content), file.encoding).text()
-            text = html_text(text) if text.lstrip().startswith("<") else text
-    yield extracted(file, text)
-
-
-def _text(file: File, content: bytes, format: anydoc.Format, asides: Iterable[str] = ()) -> str:
+def word_text(file: File, content: bytes, format: anydoc.Format, asides: Iterable[str] = ()) -> str:
+    """Return a document's text, followed by each of its headers, footers and comments once."""
     document = convert(file, content, format)
     once = (aside for aside in dict.fromkeys(asides) if not aside.isdecimal())  # a bare number is a page's
     return "\n\n".join([*TextWriter(document).paragraphs(document.blocks), *once])
+
+
+def _hidden_elements(root: Any) -> Iterator[Any]:
+    """Yield what an OpenDocument text hides, directly or through a style."""
+    hiding = [element for element in root.iter("{*}*") if element.get(f"{ODF_TEXT}display") == "none"]
+    styles = {element.getparent().get(f"{ODF_STYLE}name") for element in hiding} - {None}
+    yield from hiding
+    yield from (element for element in root.iter("{*}*") if element.get(f"{ODF_TEXT}style-name") in styles)
 
 
 def _without_hidden_runs(root: Any) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, get_args, overload
+from typing import TYPE_CHECKING, Protocol, TypeAlias, get_args, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -62,11 +62,7 @@ class Encoder:
         thread_safe: Whether threads may share it. That holds for every model but an object of your own.
     """
 
-    def __init__(self, backend: Backend, model: ModelInfo | None = None, *old: Any) -> None:
-        if old:
-            from semsearch.encoding.backends.transformer import TransformerBackend
-
-            backend, model = TransformerBackend(backend, RuntimeOptions(model, *old)), None  # type: ignore[arg-type]
+    def __init__(self, backend: Backend, model: ModelInfo | None = None) -> None:
         self.model = model or backend.model
         self.max_length = backend.max_length
         self.thread_safe = backend.thread_safe

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 from semsearch.encoding.backends.protocol import RuntimeOptions
 from semsearch.encoding.backends.selection import CUSTOM_PREFIX, load_backend
-from semsearch.encoding.encoder import Encoder
-from semsearch.encoding.encoder import ModelChoice as ModelChoice
+from semsearch.encoding.encoder import Encoder, ModelChoice
 from semsearch.encoding.probe import PROBE_TEXTS, same_vectors, unpack_probe
 from semsearch.errors import ModelError, SemsearchError
 from semsearch.store.protocol import Contents, Store
@@ -36,10 +35,6 @@ class EncoderResolver:
         self._chosen: Encoder | None = None
         self._encoders: dict[tuple[ModelInfo, RuntimeOptions], Encoder] = {}
         self._rerankers: dict[str, Reranker] = {}
-
-    @property
-    def is_ours(self) -> bool:
-        return not self._chosen or self._chosen.thread_safe
 
     def load(self, choice: ModelChoice, stored: ModelInfo | None = None) -> Encoder:
         """Load a model without choosing it. If it is the `stored` one, it comes at that one's commit and identity."""

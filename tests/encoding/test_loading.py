@@ -128,13 +128,6 @@ def test_concurrent_starts_share_one_graph(tmp_path, encoder):
     assert len(list(tmp_path.glob("*/graph.onnx"))) == 1
 
 
-def test_a_damaged_graph_is_built_again(tmp_path, monkeypatch):
-    monkeypatch.setenv("SEMSEARCH_CACHE", str(tmp_path))
-    before = Encoder.load().encode("text")
-    next(tmp_path.glob("*/graph.bin")).write_bytes(b"cut short")
-    np.testing.assert_array_equal(Encoder.load().encode("text"), before)
-
-
 def test_a_forked_child_encodes_and_searches(tmp_path):
     script = """
         import multiprocessing

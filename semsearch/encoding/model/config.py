@@ -23,7 +23,6 @@ from semsearch.encoding.model.files import (
     weight_files,
 )
 from semsearch.encoding.model.hub import locate
-from semsearch.encoding.model.pooling import POOLING_FLAGS as POOLING_FLAGS
 from semsearch.encoding.model.pooling import Dense, Head, pooling_modes
 from semsearch.encoding.model.settings import SETTINGS_FILE, check_similarity, read_prompts
 from semsearch.errors import ModelError, require_torch
@@ -67,10 +66,6 @@ class ModelConfig:
     reads_pairs: bool = False
 
     @property
-    def config(self) -> Mapping[str, Any]:
-        return self.transformer
-
-    @property
     def width(self) -> int:
         """The size of a token's state."""
         key = next(filter(self.transformer.__contains__, ("hidden_size", "dim", "d_model", "n_embd")), "hidden_size")
@@ -109,9 +104,6 @@ def read_config(location: Location, stored: ModelInfo | None = None, *, reads_pa
     if not weight_files(config.folder):
         raise _not_a_model(location)
     return config
-
-
-describe = read_config
 
 
 def read_settings(location: Location, stored: ModelInfo | None = None, *, reads_pairs: bool = False) -> ModelConfig:

@@ -7,8 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from semsearch.encoding.cache import cache_root
-from semsearch.encoding.model.files import WEIGHT_PATTERNS, Location, read_json, read_modules, reading_model
-from semsearch.encoding.model.files import weight_files as weight_files
+from semsearch.encoding.model.files import (
+    WEIGHT_PATTERNS,
+    Location,
+    read_json,
+    read_modules,
+    reading_model,
+    weight_files,
+)
 from semsearch.errors import ModelError
 
 _SETTING_SUFFIXES = {".json", ".txt", ".model", ".jinja"}

@@ -1,8 +1,5 @@
 """Loads a model as a torch network, through transformers."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import torch
 import transformers
 
@@ -44,17 +41,3 @@ def load_transformer(config: ModelConfig) -> torch.nn.Module:
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
         raise ModelError(f'model "{name}" lacks the weight {missing[0]}; save or download it again')
     return network
-
-
-@contextmanager
-def quiet() -> Iterator[None]:
-    logging = transformers.utils.logging
-    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if had_bars:
-            logging.enable_progress_bar()

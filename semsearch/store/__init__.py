@@ -1,1 +1,1 @@
-"""Documents and vectors: in a folder, or in a Milvus collection."""
+"""Keeps documents and vectors, in a folder, or in a Milvus collection."""

@@ -150,7 +150,9 @@ def test_fields_are_counted_under_a_filter(store):
     put(store, [Document("Text.", str(n), fields) for n, fields in enumerate(metadata)])
     assert store.fields(None, None, 2) == summarize(metadata, None, 2)
     assert store.fields(["year", "day"], parse_filter("n<9"), 9) == summarize(metadata[:9], ["year", "day"], 9)
-    assert store.fields(["n"], parse_filter("n>36"), 2) == [FieldSummary("n", "number", 3, 3, [(37, 1), (38, 1)], 37, 39)]
+    assert store.fields(["n"], parse_filter("n>36"), 2) == [
+        FieldSummary("n", "number", 3, 3, [(37, 1), (38, 1)], 37, 39)
+    ]
     assert store.fields(None, parse_filter("n>99"), 2) == []
     with pytest.raises(SemsearchError, match='did you mean "kind"'):
         store.fields(["knid"], None, 2)

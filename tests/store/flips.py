@@ -45,7 +45,7 @@ READS = {
 
 
 def answers(folder):
-    """Return each read's answer, or None where it gave a clear error."""
+    """Return each read's answer, or None where it gave a clear error. Any other exception is a wrong answer."""
     results = dict.fromkeys([*READS, "check"])
     for name, read in (READS | {"check": Index.check}).items():
         try:
@@ -53,6 +53,9 @@ def answers(folder):
                 results[name] = read(index)
         except SemsearchError:
             pass
+        except Exception as error:
+            print(f"{name}: {error!r}", file=sys.stderr)
+            results[name] = error
     return results
 
 
@@ -73,5 +76,7 @@ def outcomes(folder, flips, seed=0):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for (wrong, failed, noticed), count in Counter(outcomes(Path(scratch), 250, *map(int, sys.argv[1:]))).most_common():
+        for (wrong, failed, noticed), count in Counter(
+            outcomes(Path(scratch), 250, *map(int, sys.argv[1:]))
+        ).most_common():
             print(count, f"wrong: {', '.join(wrong) or 'none'}; error: {failed}; check noticed: {noticed}")

@@ -29,7 +29,9 @@ def query(folder, statement, *values):
 def layout(folder):
     """Return each table's columns and indexes."""
     tables = [name for (name,) in query(folder, "SELECT name FROM sqlite_master WHERE type = 'table'")]
-    indexes = "SELECT partial, (SELECT group_concat(name) FROM pragma_index_info(list.name)) FROM pragma_index_list(?) list"
+    indexes = (
+        "SELECT partial, (SELECT group_concat(name) FROM pragma_index_info(list.name)) FROM pragma_index_list(?) list"
+    )
     return {
         name: (query(folder, "SELECT * FROM pragma_table_info(?)", name), sorted(query(folder, indexes, name)))
         for name in tables
@@ -51,7 +53,9 @@ def test_a_migrated_folder_is_laid_out_as_a_new_one(tmp_path):
 def test_the_language_is_detected(tmp_path):
     folder, text = released(tmp_path), "Сегодня вечером мы пойдём в театр, а завтра поедем за город."
     for id, metadata in query(folder, "SELECT id, metadata FROM documents"):
-        query(folder, "UPDATE documents SET text = ?, checksum = ? WHERE id = ?", text, checksum(id, metadata, text), id)
+        query(
+            folder, "UPDATE documents SET text = ?, checksum = ? WHERE id = ?", text, checksum(id, metadata, text), id
+        )
     with Index.open(folder) as index:
         assert index.info().language == "ru"
 

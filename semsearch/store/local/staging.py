@@ -1,7 +1,7 @@
 """Stages a reindex: new passages gather beside the old ones, and replace them in one commit."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
@@ -42,7 +42,9 @@ _KEEP = insert(staged_passages).from_select(
 def staging(database: Database, model: ModelInfo, settings: Mapping[str, Any]) -> Iterator["LocalStaging"]:
     """Begin a reindex, or resume one with the same model and settings, while holding the lock for it."""
     database.require_writable()
-    with translated_errors(database.folder), locked(database.folder, "reindex"):
+    with ExitStack() as stack:
+        with translated_errors(database.folder):  # but not the errors of the caller's encoder
+            stack.enter_context(locked(database.folder, "reindex"))
         with database.write() as connection:
             state = read_state(connection)
             keeps_ready = same_space(state.model, model)

@@ -98,7 +98,12 @@ class Collection:
         size = max(1, min(_PAGE_ROWS, REQUEST_BYTES // row_bytes))
         with self._translated_errors():
             pages = self._client.query_iterator(
-                self._name, batch_size=size, filter=expression, output_fields=["key", *columns], **_READING
+                self._name,
+                batch_size=size,
+                filter=expression,
+                output_fields=["key", *columns],
+                reduce_stop_for_best=False,  # or else a reply grows with the number of segments, and passes the limit
+                **_READING,
             )
             try:
                 while page := pages.next():
@@ -171,6 +176,9 @@ class Collection:
 
     def _describe(self, name: str) -> Layout | None:
         try:
+            # pymilvus logs a traceback for describing a missing collection. One that is loaded is known to exist.
+            if not self._is_loaded and not self._client.has_collection(name, timeout=_ANSWER_SECONDS):
+                return None
             description = self._client.describe_collection(name, timeout=_ANSWER_SECONDS)
         except MilvusException as error:
             if error.code == ErrorCode.COLLECTION_NOT_FOUND:

@@ -17,6 +17,8 @@ from semsearch.store.local.sqlite.forks import fork_gate
 
 BUSY_MILLISECONDS = 60_000
 LOG_BYTES = 64 << 20
+# The driver fails to decode an error message that quotes a damaged schema.
+_ERRORS = (DBAPIError, sqlite3.Error, OSError, Damaged, UnicodeDecodeError)
 _WRITER_SETTINGS = (
     "synchronous = FULL",
     "fullfsync = ON",  # macOS does not flush the drive otherwise
@@ -42,7 +44,7 @@ class Engines:
         pool = self.writer.pool
         if self._writable and (checkpoint or (isinstance(pool, QueuePool) and pool.checkedin())):
             # The last writable connection checkpoints as it closes. If the lock is busy, ours is not the last.
-            with suppress(OSError, DBAPIError):
+            with suppress(*_ERRORS):
                 if self._file.exists():
                     with locked(self._file.parent, "write", wait=False) as acquired, fork_gate:
                         if acquired:
@@ -67,7 +69,7 @@ def translated_errors(folder: Path) -> Iterator[None]:
     """Turn the errors of SQLite and the file system into a `StorageError` that names the fix."""
     try:
         yield
-    except (DBAPIError, sqlite3.Error, OSError, Damaged) as error:
+    except _ERRORS as error:
         cause = error.orig if isinstance(error, DBAPIError) else error
         raise StorageError(f'the index "{folder}" {_explain(cause)}') from error
 

@@ -99,9 +99,9 @@ def test_of_two_that_open_it_at_once_one_migrates(tmp_path):
                 others.append(pool.submit(open_store, tmp_path, create=False, progress=reports.append))
                 assert not wait(others, timeout=0.2).done
 
-        with closing(open_store(released(tmp_path), create=False, progress=open_meanwhile)) as first:
-            with closing(others[0].result()) as second:
-                assert (first.count(), second.count(), reports) == (60, 60, [])
+        first = open_store(released(tmp_path), create=False, progress=open_meanwhile)
+        with closing(first), closing(others[0].result()) as second:
+            assert (first.count(), second.count(), reports) == (60, 60, [])
 
 
 def test_the_earlier_release_is_told_why_it_cannot_go_on(tmp_path):

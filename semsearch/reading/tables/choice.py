@@ -42,8 +42,9 @@ def choose_strictly(table: Table, text: Sequence[str], id: str | None) -> Column
 def choose_leniently(table: Table, text: Sequence[str], id: str | None) -> ColumnChoice:
     """Return those of the named columns that the table has, or else the obvious ones, or else no text column."""
     id_column = None if id == "" else (id and table.lookup(id)) or table.find(ID_NAMES)
-    columns = [column for name in text if (column := table.lookup(name))]
-    return ColumnChoice(columns or _obvious_text(table, id_column), id_column)
+    named = [column for name in text if (column := table.lookup(name))]
+    columns = named or [column for column in _obvious_text(table, id_column) if _is_text(table, column)]
+    return ColumnChoice(columns, id_column)
 
 
 def _obvious_text(table: Table, id: str | None) -> list[str]:
@@ -59,6 +60,12 @@ def _obvious_text(table: Table, id: str | None) -> list[str]:
     prose = [column for column in worded if is_prose(table.values(column))]
     choices = [column for column in named if column in prose] or prose or named or worded
     return choices if len(choices) == 1 else []
+
+
+def _is_text(table: Table, column: str) -> bool:
+    """Return whether a column is one of text, rather than numbers with a stray word among them."""
+    cells = table.values(column)
+    return fold(column) in map(fold, TEXT_NAMES) or 2 * sum(map(_is_words, cells)) >= len(cells)
 
 
 def _is_words(cell: object) -> bool:

@@ -6,10 +6,13 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from semsearch.reading.files import File, parsing
+from semsearch.reading.tables.grids import MAX_COLUMNS
 from semsearch.reading.tables.header import GridRow
 from semsearch.reading.tables.table import Table
 from semsearch.reading.tables.workbooks import Merge, Sheet, cell_value, tables_of
 
+_ROW_END = re.compile(rb"/(?:\w{1,20}:)?row>|\Z")
+_MAX_ROW_TAGS = 20 * MAX_COLUMNS
 _LAST_DAY = 2_958_466  # Excel counts days, up to the year 9999
 # openpyxl streams only values, so these two are found in the sheet's XML.
 _MERGE = re.compile(rb"""mergeCell\s++ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})""")
@@ -34,6 +37,7 @@ def read_xlsx(file: File, names: Collection[str]) -> Iterator[Table]:
     def rows(sheet: Sheet, worksheet: Any) -> Iterator[GridRow]:
         with parsing(file, "Excel"):
             xml = reader.archive.read(parts[sheet.name])
+            _check_row_sizes(xml)
             for column, first, last in map(re.Match.groups, _MERGE.finditer(xml)):
                 if first != last:
                     sheet.merges.append(Merge(int(first), int(last), column_index_from_string(column.decode()) - 1))
@@ -51,6 +55,15 @@ def read_xlsx(file: File, names: Collection[str]) -> Iterator[Table]:
     for sheet, worksheet in zip(sheets, reader.wb.worksheets, strict=True):
         sheet.rows = rows(sheet, worksheet)
     return tables_of(file, sheets, names)
+
+
+def _check_row_sizes(xml: bytes) -> None:
+    """Refuse a row that no spreadsheet could have written, since openpyxl would build all of it in memory."""
+    start = 0
+    for match in _ROW_END.finditer(xml, 0, max(0, xml.rfind(b"sheetData"))):
+        if match.end() - start > _MAX_ROW_TAGS and xml.count(b"<", start, match.end()) > _MAX_ROW_TAGS:
+            raise ValueError(f"a row has more than {MAX_COLUMNS:,} cells")
+        start = match.end()
 
 
 def read_xls(file: File, names: Collection[str]) -> Iterator[Table]:

@@ -16,6 +16,7 @@ _SPACE = "[ \xa0\u202f\u2009]"
 _PLAIN = re.compile(r"(?:0|-?[1-9]\d{0,14})", re.ASCII)
 _CODE = re.compile(r"0\d+|\d{16,}|\+[\d ]{7,}", re.ASCII)  # postcodes, card numbers and phone numbers
 _MAX_LENGTH = 50
+_FROM_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}  # as typed in Chinese and Japanese
 
 
 def _pattern(mark: str, other: str) -> re.Pattern[str]:
@@ -46,8 +47,9 @@ def parse_amount(text: str, mark: str) -> Amount | None:
     """Return the amount that a text is with this decimal mark, if it is one. `7.5%` is 0.075."""
     if _PLAIN.fullmatch(text):
         return Amount(int(text))
-    match = _PATTERNS[mark].fullmatch(text) if len(text) <= _MAX_LENGTH else None
-    if not match:
+    if len(text) > _MAX_LENGTH:
+        return None
+    if not (match := _PATTERNS[mark].fullmatch(text if text.isascii() else text.translate(_FROM_FULL_WIDTH))):
         return None
     sign, before, inner_sign, whole, fraction, exponent, after, end = match.groups("")
     signs = (sign + inner_sign + end).replace("−", "-")

@@ -111,6 +111,8 @@ def _from_objects(file: File, objects: Iterable[tuple[int, Any]], unit: Literal[
 
 def _parse_lines(file: File, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Any]]:
     for number, line in lines:
+        if number == 1 and line.startswith("["):
+            raise InputError(f'"{file.name}" begins with a list, where JSON Lines has objects; end its name in .json')
         try:
             yield number, _parse(line, file.place(number), MAX_LINE_VALUES)
         except InputError as error:

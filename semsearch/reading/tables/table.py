@@ -96,7 +96,7 @@ class Table:
         """Return a clause that lists the columns, for messages."""
         if not self.has_header:
             return f"it has no header, so its columns go by the numbers 1 to {len(self.columns)}"
-        return f"its columns are {', '.join(self.columns):.500}"
+        return f"its columns are {', '.join(self.columns) or 'none':.500}"
 
     def values(self, column: str) -> list[Any]:
         """Return the sample's cells in a column, without the blank ones."""

@@ -82,13 +82,14 @@ def test_the_text_column(tmp_path, content, options, texts):
         ("a.csv", 'id,text\n1,a\n2,"never closed\n3,b\n', {}, "line 3 has a stray quotation mark"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', {}, "line 2 is not valid JSON"),
         ("a.json", "[" * 100_000, {}, "not valid JSON"),
+        ("a.jsonl", json.dumps(OBJECTS, indent=2), {}, "end its name in .json"),
         ("a.parquet", "not really", {}, "not a Parquet file"),
         ("a.xlsx", "not really", {}, "Excel file"),
         ("a.xls", "not really", {}, "Excel file"),
         ("a.ods", "not really", {}, "OpenDocument file"),
         ("a.csv", "id,day\n1,2024-03-01\n", {}, "unclear which column"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_what_is_unclear_or_broken_is_named(tmp_path, name, content, options, message):
     with pytest.raises(SemsearchError, match=message):

@@ -49,6 +49,10 @@ def test_a_table_in_a_folder_never_fails_for_its_columns(tmp_path):
     assert 'no column "body" or "sku"' in notices(path, named=False, text=("body", "CONS"), id="sku")
 
 
+def test_a_stray_word_does_not_make_a_text_column(tmp_path):
+    assert texts(tmp_path / "a.csv", "x,y\n1,2\n3,void\n5,6\n", named=False)[0] == "x: 1\ny: 2"
+
+
 def test_repeated_names_make_a_list(tmp_path):
     assert [row.metadata["Labels"] for row in read(CASES / "jira.csv", text=("Summary",))][:2] == [
         ["frontend", "urgent"],

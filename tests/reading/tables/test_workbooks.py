@@ -126,6 +126,17 @@ def test_a_small_file_that_stands_for_a_huge_one_is_refused(tmp_path, rows):
         read(ods(tmp_path / "a.ods", row(cell("text")), rows))
 
 
+@pytest.mark.parametrize(
+    "xml", ['<row r="999999999"><c><v>1</v></c></row>', f"<row>{'<c/>' * 400_000}</row>"], ids=range(2)
+)
+def test_a_row_beyond_excels_limits_is_refused(tmp_path, xml):
+    with zipfile.ZipFile(CASES / "merged.xlsx") as source, zipfile.ZipFile(tmp_path / "a.xlsx", "w") as target:
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(b"</sheetData>", f"{xml}</sheetData>".encode()))
+    with pytest.raises(SemsearchError, match="more than"):
+        read(tmp_path / "a.xlsx")
+
+
 def test_real_workbooks(data):
     assert len(read(data / "samples/test.xls", named=False)) > 20
     assert read(data / "samples/vodafone.xlsx", named=False)

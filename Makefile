@@ -1,10 +1,10 @@
 PYTHON ?= python3
-BIN := .venv/bin
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 WORK := benchmarks/.work
 # store comes first, since it writes the vectors that others use.
 BENCHMARKS ?= store fastest peak encoding fidelity indexing syncing cluster kinds analysis training serving width scale
 
-.PHONY: demo test bench
+.PHONY: demo test reference bench
 
 demo: .venv/base
 	$(BIN)/semsearch index examples/corpus.txt
@@ -17,6 +17,9 @@ test: .venv/pinned
 	$(BIN)/lint-imports
 	$(BIN)/pytest
 
+reference: .venv/pinned
+	$(BIN)/python scripts/reference.py
+
 bench: .venv/pinned $(WORK)/peers/ready $(WORK)/openvino/ready
 	set -e; for name in $(BENCHMARKS) chart; do $(BIN)/python benchmarks/$$name.py; done
 
@@ -27,13 +30,13 @@ $(WORK)/%/ready: benchmarks/requirements-%.txt
 	$(@D)/bin/pip uninstall --quiet --yes torchvision
 	touch $@
 
-$(BIN)/pip:
+.venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
 
-.venv/base: pyproject.toml | $(BIN)/pip
+.venv/base: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/pinned: pyproject.toml requirements-dev.txt | $(BIN)/pip
+.venv/pinned: pyproject.toml requirements-dev.txt | .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet -r requirements-dev.txt --editable .
 	touch $@

@@ -30,7 +30,7 @@ def in_one_process():
         rates = [size / median(own) for own in zip(*times, strict=True)]
         labels = (f"{name[:-2]} {how}, against sentence-transformers" for how in ("in float32", "as indexed"))
         ratios = [ratio(label, median(turn[0] / turn[n] for turn in times)) for n, label in enumerate(labels, 1)]
-        rows.append([name, f"{rates[0]:,.0f}", *map("{:,.0f} ({})".format, rates[1:], ratios)])
+        rows.append([name, f"{rates[0]:,.0f}", *map("{:,.0f} ({})".format, rates[1:], ratios, strict=True)])
     turns = [[median(rival.singly(short[turn * 60 :][:60])) for rival in rivals[:2]] for turn in range(ROUNDS)]
     for rival in rivals:
         rival.stop()

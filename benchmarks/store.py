@@ -60,12 +60,12 @@ def recall(found, truth):
 def tune(lance, queries, filters, truth, target):
     """LanceDB's quickest setting that reaches the target on these very queries, or else its most thorough."""
     reached, probes = {}, list(LANCE_PROBES)
-    for spherical_kmeans in LANCE_REFINES:  # a larger factor is worth trying only with fewer probes
+    for refine in LANCE_REFINES:  # a larger factor is worth trying only with fewer probes
         while probes:
-            times, found = lance.run(queries, filters, (probes[-1], spherical_kmeans))
+            times, found = lance.run(queries, filters, (probes[-1], refine))
             if recall(found, truth) < target:
                 break
-            reached[probes.pop(), spherical_kmeans] = median(times)
+            reached[probes.pop(), refine] = median(times)
     return min(reached, key=reached.get, default=(LANCE_PROBES[-1], LANCE_REFINES[-1]))
 
 

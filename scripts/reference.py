@@ -24,7 +24,11 @@ def public_objects():
         exported = getattr(semsearch, name)
         yield name, exported
         for method, member in vars(exported).items() if inspect.isclass(exported) else ():
-            if not method.startswith("_") and inspect.isroutine(member) and inspect.isroutine(getattr(exported, method)):
+            if (
+                not method.startswith("_")
+                and inspect.isroutine(member)
+                and inspect.isroutine(getattr(exported, method))
+            ):
                 yield f"{name}.{method}", getattr(exported, method)
 
 

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from semsearch.errors import SemsearchWarning as SemsearchWarning
     from semsearch.errors import StorageError as StorageError
     from semsearch.errors import UnreadFilesError as UnreadFilesError
-    from semsearch.evaluation.retrieval import RetrievalResult as RetrievalResult
-    from semsearch.evaluation.retrieval import WorstQuery as WorstQuery
+    from semsearch.evaluation.results import RetrievalResult as RetrievalResult
+    from semsearch.evaluation.results import WorstQuery as WorstQuery
     from semsearch.evaluation.retrieval import evaluate_index as evaluate_index
     from semsearch.evaluation.retrieval import evaluate_retrieval as evaluate_retrieval
     from semsearch.evaluation.sts import Correlation as Correlation
@@ -53,7 +53,8 @@ _EXPORTS = {
     "analysis.clusters": "Cluster",
     "analysis.duplicates": "DuplicateGroup Duplicate",
     "evaluation.sts": "evaluate_sts StsResult Correlation",
-    "evaluation.retrieval": "evaluate_retrieval evaluate_index RetrievalResult WorstQuery",
+    "evaluation.retrieval": "evaluate_retrieval evaluate_index",
+    "evaluation.results": "RetrievalResult WorstQuery",
     "reading.pairs": "Columns",
     "training.run": "train",
     "training.settings": "Settings Trained Evaluation",

@@ -1,7 +1,5 @@
 """The errors that semsearch raises. Each message gives the bad value and the fix."""
 
-from __future__ import annotations
-
 from importlib.util import find_spec
 
 TYPE_CHECKING = False

@@ -1,7 +1,5 @@
 """The index: an encoder and a store behind one class. What a query does not need is imported on use."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing

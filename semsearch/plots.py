@@ -1,7 +1,5 @@
 """Pictures of results, as PNG or SVG."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from pathlib import Path

@@ -3,16 +3,16 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-PathLike: TypeAlias = str | os.PathLike[str]
-Vectors: TypeAlias = NDArray[np.float32]
-Precision: TypeAlias = Literal["auto", "float32", "int8"]
-Mode: TypeAlias = Literal["auto", "dense", "keyword", "hybrid"]
-Role: TypeAlias = Literal["query", "passage"]
+type PathLike = str | os.PathLike[str]
+type Vectors = NDArray[np.float32]
+type Precision = Literal["auto", "float32", "int8"]
+type Mode = Literal["auto", "dense", "keyword", "hybrid"]
+type Role = Literal["query", "passage"]
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "paraphrase-multilingual-MiniLM-L12-v2"
@@ -235,4 +235,4 @@ class Progress(NamedTuple):
     share: float | None
 
 
-ProgressCallback: TypeAlias = Callable[[Progress], None]
+type ProgressCallback = Callable[[Progress], None]

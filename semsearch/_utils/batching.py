@@ -2,23 +2,21 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import inf
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 from numpy.typing import NDArray
-
-Item = TypeVar("Item")
 
 
 @overload
 def batched(items: NDArray[Any], size: int) -> Iterator[NDArray[Any]]: ...
 @overload
-def batched(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]: ...
+def batched[Item](items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]: ...
 def batched(items: Any, size: int) -> Iterator[Any]:
     """Yield consecutive slices of at most `size` items. Those of an array are views."""
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def batched_by_weight(
+def batched_by_weight[Item](
     items: Iterable[Item], weight: Callable[[Item], float], enough: float, most: float = inf
 ) -> Iterator[list[Item]]:
     """Yield batches, each ending with the item that brings its weight to `enough`, or its size to `most`."""

@@ -1,14 +1,12 @@
 """Spherical k-means, which groups vectors by direction, and the sums and groups of its labels."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
 from semsearch._utils.threads import in_background
 from semsearch.types import Vectors
 
-Labels: TypeAlias = NDArray[np.int64]
+type Labels = NDArray[np.int64]
 
 _BLOCK_ROWS = 2048
 _LEAST_GAIN = 1e-4  # the rounds end once one improves the objective by a smaller share

@@ -30,6 +30,3 @@ class ProgressTracker:
     def follow(self, progress: Progress) -> None:
         """Report the progress of a call that does the whole of the current batch."""
         self.through_batch(progress.share or 0)
-
-    def counter(self, total: int) -> ProgressCallback:
-        return self.follow

@@ -5,18 +5,17 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
-from typing import Any, TypeVar
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
+from typing import Any
 
 
 def core_count() -> int:
     """Return the number of cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def in_background(work: Callable[..., Result], *arguments: Any, after: Future[Any] | None = None) -> Future[Result]:
+def in_background[Result](
+    work: Callable[..., Result], *arguments: Any, after: Future[Any] | None = None
+) -> Future[Result]:
     """Run `work` in a new thread once `after` has succeeded. If `after` fails, so does the result."""
     outcome: Future[Result] = Future()
 
@@ -32,7 +31,7 @@ def in_background(work: Callable[..., Result], *arguments: Any, after: Future[An
     return outcome
 
 
-def in_parallel(work: Callable[[Task], Result], tasks: Sequence[Task], workers: int = 0) -> list[Result]:
+def in_parallel[Task, Result](work: Callable[[Task], Result], tasks: Sequence[Task], workers: int = 0) -> list[Result]:
     """Map `work` over the tasks in several threads, the caller's included. The first failure stops them all."""
     if len(tasks) <= 1 or workers == 1:
         return [work(task) for task in tasks]

@@ -131,8 +131,8 @@ def _id_from(content: str) -> str:
 
 def check_options(precision: str, device: str) -> None:
     """Raise unless the precision and the device are known, and go together."""
-    if precision not in get_args(Precision):
-        raise InputError(f'unknown precision "{precision}"; use one of {", ".join(get_args(Precision))}')
+    if precision not in get_args(Precision.__value__):
+        raise InputError(f'unknown precision "{precision}"; use one of {", ".join(get_args(Precision.__value__))}')
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device):
         raise InputError(f'unknown device "{device}"; use auto, cpu, cuda, cuda:N or mps')
     if precision == "int8" and device not in ("auto", "cpu"):
@@ -141,8 +141,8 @@ def check_options(precision: str, device: str) -> None:
 
 def check_mode(mode: Any) -> Mode:
     """Validate a search mode, and return it."""
-    if mode not in get_args(Mode):
-        raise InputError(f"unknown mode {mode!r}; use one of {', '.join(get_args(Mode))}")
+    if mode not in get_args(Mode.__value__):
+        raise InputError(f"unknown mode {mode!r}; use one of {', '.join(get_args(Mode.__value__))}")
     return cast(Mode, mode)
 
 

@@ -39,7 +39,7 @@ def as_matrix(vectors: ArrayLike, dimension: int | None) -> NDArray[Any]:
         sizes = [np.size(row) for row in vectors] if isinstance(vectors, list | tuple) else []
         wrong = [row for row, size in enumerate(sizes) if size != (dimension or sizes[0])]
         matrix = np.asarray([] if wrong else vectors)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError("vectors must be rows of numbers, but these are nested unevenly") from None
     if wrong:
         raise _wrong_size(wrong[0], sizes[wrong[0]], dimension or sizes[0])

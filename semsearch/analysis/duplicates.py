@@ -80,7 +80,7 @@ def find_groups(collection: Collection, threshold: float, *, exact: bool) -> lis
         for position in np.argsort(-counts, kind="stable"):
             pairs = order[starts[position] : starts[position] + counts[position]]
             pairs = pairs[is_free[matches.second[pairs]]]
-            if is_free[row := rows[position]] and len(pairs):
+            if is_free[row := int(rows[position])] and len(pairs):
                 is_free[row] = is_free[matches.second[pairs]] = False
                 others = zip(matches.second[pairs].tolist(), matches.scores[pairs].tolist(), strict=True)
                 groups.append(_group(collection, [(row, 1.0), *others]))

@@ -5,14 +5,14 @@ import re
 from collections.abc import Callable
 from functools import reduce, wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from semsearch._utils.addresses import is_address
 from semsearch.errors import InputError, require_extra
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+type Command = Callable[..., Any]
 
 
 def index_location(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:

@@ -115,7 +115,9 @@ def _print_lines(records: Iterable[Record], columns: Sequence[str]) -> None:
     padding = [min(80, max(len(column), widths[column])) for column in shown]
     rows = ([_line(record[column]) for column in shown] for record in chain(first, remaining))
     if shown:
-        sys.stdout.writelines("  ".join(map(str.ljust, row, padding)).rstrip() + "\n" for row in chain([shown], rows))
+        sys.stdout.writelines(
+            "  ".join(map(str.ljust, row, padding, strict=True)).rstrip() + "\n" for row in chain([shown], rows)
+        )
 
 
 def _print_table(records: Iterable[Record], columns: Sequence[str]) -> None:

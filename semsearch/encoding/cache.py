@@ -11,11 +11,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TypeAlias
 
 from semsearch._utils.files import flush_to_disk
 
-FolderState: TypeAlias = dict[str, tuple[int, ...]]
+type FolderState = dict[str, tuple[int, ...]]
 
 _CHECKSUMS = "checksums"
 
@@ -77,7 +76,7 @@ def _is_intact(folder: Path, reread: bool) -> bool:
     try:
         checksums = json.loads((folder / _CHECKSUMS).read_bytes()).items()
         return all(file_digest(folder / name, reread=reread) == checksum for name, checksum in checksums)
-    except (OSError, ValueError, AttributeError):  # the list of checksums may be what is damaged
+    except OSError, ValueError, AttributeError:  # the list of checksums may be what is damaged
         return False
 
 

@@ -1,11 +1,9 @@
 """The encoder: one class that turns texts into vectors, whichever back end does the work."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Protocol, TypeAlias, get_args, overload
+from typing import TYPE_CHECKING, Protocol, get_args, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,7 +40,7 @@ class TextEncoder(Protocol):
         """
 
 
-ModelChoice: TypeAlias = "str | os.PathLike[str] | Encoder | TextEncoder | Callable[[list[str]], ArrayLike]"
+type ModelChoice = str | os.PathLike[str] | Encoder | TextEncoder | Callable[[list[str]], ArrayLike]
 
 
 def is_bulk(texts: int, characters: int) -> bool:
@@ -138,7 +136,7 @@ class Encoder:
             >>> bool(cat @ kitten > cat @ tax)
             True
         """
-        if role is not None and role not in get_args(Role):
+        if role is not None and role not in get_args(Role.__value__):
             raise InputError(f'unknown role {role!r}; use "query" or "passage"')
         listed = _checked_texts(texts)
         if not listed:

@@ -1,7 +1,5 @@
 """Decides which encoder serves an index: the one that its vectors came from, loaded when first needed."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

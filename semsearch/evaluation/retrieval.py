@@ -1,7 +1,5 @@
 """Retrieval quality, measured through the same index and the same searches that users get."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -122,7 +120,8 @@ def evaluate_index(
     """
     searches, qrels = _searches(modes, rerank, reranker), read_qrels(queries, judgments)
     judged, runs = _Judged.within(index, qrels, "."), list[Run]()
-    for encoder in [*_load(models, precision, device)] or [None]:
+    encoders: list[Encoder | None] = [*_load(models, precision, device)]
+    for encoder in encoders or [None]:
         if encoder is None or same_space(encoder.model, index.info().model):
             runs += _runs(index, judged, searches)
             continue

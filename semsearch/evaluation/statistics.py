@@ -1,14 +1,14 @@
 """Correlations with bootstrap intervals. A resample is a row of counts: how often each item was drawn."""
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from semsearch._utils.batching import batched
 
-Numbers: TypeAlias = NDArray[np.float64]
+type Numbers = NDArray[np.float64]
 
 RESAMPLES = 1000
 _COUNTS_AT_ONCE = 1 << 20

@@ -1,19 +1,17 @@
 """The tree that a filter becomes, from its dictionary form or its text form."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from semsearch._utils.validation import check_text, to_jsonable
 from semsearch.errors import InputError
 from semsearch.filters.parser import parse_text
 
-Kind: TypeAlias = Literal["text", "number", "date", "boolean"]
-Where: TypeAlias = str | Mapping[str, Any]
+type Kind = Literal["text", "number", "date", "boolean"]
+type Where = str | Mapping[str, Any]
 """A filter on metadata: text such as `"year>=2020"`, or a dictionary such as `{"year": {"$gte": 2020}}`."""
 
 MAX_CONDITIONS = 10_000
@@ -78,7 +76,7 @@ class Not:
     part: Filter
 
 
-Filter: TypeAlias = Condition | And | Or | Not
+type Filter = Condition | And | Or | Not
 
 
 def typed(value: str | float) -> Value:

@@ -1,14 +1,14 @@
 """Turns what callers give to `add` into documents: strings, mappings, and pandas or Arrow tables."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sized
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from semsearch.errors import InputError
 from semsearch.types import Document
 
-DocumentLike: TypeAlias = str | Document | Mapping[str, Any]
+type DocumentLike = str | Document | Mapping[str, Any]
 
 _TABLE_ROWS_AT_ONCE = 4096
 

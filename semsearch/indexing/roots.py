@@ -1,7 +1,5 @@
 """What an index remembers of the paths that it was given, so that it can sync them again and follow them."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """semsearch as LangChain's `Embeddings` and `VectorStore`."""
 
-from __future__ import annotations
-
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
@@ -78,7 +76,7 @@ class SemsearchVectorStore(VectorStore):
         if not len(listed) == len(own_ids) == len(metadatas):
             raise InputError(f"there are {len(listed)} texts; give an id and metadata for each, or for none")
         vectors = self._foreign.embed_documents(listed) if self._foreign and listed else None
-        self.index.add(list(map(Document, listed, own_ids, metadatas)), vectors)
+        self.index.add(list(map(Document, listed, own_ids, metadatas, strict=True)), vectors)
         return own_ids
 
     def delete(self, ids: list[str] | None = None, **kwargs: Any) -> bool:

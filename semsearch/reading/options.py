@@ -3,12 +3,12 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, get_args
 
 from semsearch.errors import InputError
 from semsearch.reading.files import check_encoding
 
-Kind: TypeAlias = Literal["lines", "document", "table"]
+type Kind = Literal["lines", "document", "table"]
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,12 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         check_encoding(self.encoding)
-        if self.kind not in (None, *get_args(Kind)):
-            raise InputError(f'unknown way "{self.kind}" to read a file; use one of {", ".join(get_args(Kind))}')
+        if self.kind not in (None, *get_args(Kind.__value__)):
+            raise InputError(
+                f'unknown way "{self.kind}" to read a file; use one of {", ".join(get_args(Kind.__value__))}'
+            )
 
-    def over(self, remembered: str | None) -> "ReadOptions":
+    def over(self, remembered: str | None) -> ReadOptions:
         """Return these options, with the gaps filled from an earlier `as_json`."""
         earlier = json.loads(remembered) if remembered and remembered != "{}" else {}
         gaps = {name: value for name, value in earlier.items() if getattr(self, name) in (None, (), False)}

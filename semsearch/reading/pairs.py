@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from semsearch._utils.validation import check_text
 from semsearch.errors import InputError
@@ -15,7 +15,7 @@ from semsearch.reading.tables.opening import read_table
 from semsearch.reading.tables.table import Table, is_blank
 from semsearch.types import PathLike
 
-PairKind: TypeAlias = Literal["sts", "nli", "pairs"]
+type PairKind = Literal["sts", "nli", "pairs"]
 
 NLI_LABELS = ("contradiction", "neutral", "entailment")  # from least to most alike
 _NO_CONSENSUS = ("-", "-1")
@@ -223,7 +223,7 @@ def _text(cell: Any) -> str:
 def _number(cell: Any) -> float | None:
     try:
         value = float(cell.replace(",", ".") if isinstance(cell, str) else cell)  # no score runs to thousands
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
     return value if math.isfinite(value) else None
 

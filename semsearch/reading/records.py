@@ -1,7 +1,7 @@
 """What reading a file yields: its documents, and what the user should know about how it was read."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from semsearch.types import Document
 
@@ -44,4 +44,4 @@ class TableSummary(NamedTuple):
     blank_rows: int
 
 
-ReadEvent: TypeAlias = Record | Notice | RowFailure | TableSummary
+type ReadEvent = Record | Notice | RowFailure | TableSummary

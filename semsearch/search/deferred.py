@@ -4,8 +4,6 @@ Keywords propose a fixed number of passages, in two rounds, and only those are e
 strongest terms of the best passages so far, which reaches answers that the query's own words rank low.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -88,7 +86,7 @@ class DeferredSearch:
             return self.complete(request)
         by_keywords = replace(request, keywords=keywords, by_vector=0, by_keywords=size, min_score=None)
         first = self.as_requested(by_keywords)
-        if not all(map(self._is_convincing, keywords, first)):
+        if not all(map(self._is_convincing, keywords, first, strict=True)):
             return self.complete(request)
         second = self._second_round(by_keywords, keywords, first)
         if self._little_remains(request, FEW_ROUNDS * size):  # or else the same search would next give other hits
@@ -102,7 +100,7 @@ class DeferredSearch:
         self, request: SearchRequest, keywords: Sequence[KeywordQuery], first: Sequence[Sequence[Candidate]]
     ) -> list[list[Candidate]]:
         """Return as many new candidates again, chosen with the help of the first round's best."""
-        expanded = list(map(self._expanded, keywords, first))
+        expanded = list(map(self._expanded, keywords, first, strict=True))
         pools = self._store.candidates(replace(request, keywords=expanded, by_keywords=2 * request.by_keywords))
         fresh = [
             _distinct([*earlier, *pool])[len(earlier) :][: request.by_keywords]

@@ -21,7 +21,7 @@ def with_feedback(ranking: list[Ranked]) -> list[Ranked]:
     vectors = vectors_of(candidates)
     has_vector = np.array([[candidate.vector is not None] for candidate in candidates])
     # What all the candidates share is the topic, which tells none apart.
-    centred = normalize((vectors - vectors.sum(axis=0) / max(has_vector.sum(), 1)) * has_vector)
+    centred = normalize((vectors - vectors.sum(axis=0) / max(int(has_vector.sum()), 1)) * has_vector)
     shares = np.exp(_SHARPNESS * (scores[:_FEEDBACK_HITS] - 1))
     likeness = centred @ (shares @ centred[:_FEEDBACK_HITS])
     likeness = np.where(has_vector[:, 0], likeness / max(likeness.max(), 1e-9), scores)

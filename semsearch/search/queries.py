@@ -1,10 +1,8 @@
 """Queries as the user gives them, turned into the vectors and terms that a store compares."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
@@ -20,7 +18,7 @@ if TYPE_CHECKING:
     from semsearch.encoding.encoder import Encoder
     from semsearch.text.analyzer import Analyzer
 
-Query: TypeAlias = str | ArrayLike
+type Query = str | ArrayLike
 
 MAX_QUERY_CHARACTERS = 1_000_000
 

@@ -1,7 +1,7 @@
 """A candidate with its score, and the helpers that every ranking stage shares."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from semsearch.store.candidates import Candidate
 from semsearch.types import Vectors
 
-Scores: TypeAlias = NDArray[np.float64]
+type Scores = NDArray[np.float64]
 
 
 class Ranked(NamedTuple):
@@ -26,7 +26,9 @@ def identity(candidate: Candidate, *, passages: bool) -> Hashable:
 
 def rank(candidates: Sequence[Candidate], scores: Iterable[float], *, passages: bool = True) -> list[Ranked]:
     """Return the candidates best first, and the oldest first among equals. Each hit keeps its best candidate."""
-    scored = sorted(map(Ranked, candidates, map(float, scores)), key=lambda entry: (-entry.score, entry.candidate.age))
+    scored = sorted(
+        map(Ranked, candidates, map(float, scores), strict=True), key=lambda entry: (-entry.score, entry.candidate.age)
+    )
     best: dict[Hashable, Ranked] = {}
     for entry in scored:
         best.setdefault(identity(entry.candidate, passages=passages), entry)

@@ -4,8 +4,6 @@ Fusion, feedback and diversity judge a candidate against the others in its pool,
 hits above it. The first hits therefore always come from a pool of one size, and each later tier from a deeper one.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 

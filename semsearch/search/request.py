@@ -2,8 +2,6 @@
 
 # ruff: noqa: RUF009  (`_option` makes a dataclass field)
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
@@ -61,7 +59,7 @@ class SearchOptions:
         "auto",
         "choice",
         "Rank by meaning (dense), by words (keyword) or by both (hybrid). auto is dense for short texts, else hybrid.",
-        choices=get_args(Mode),
+        choices=get_args(Mode.__value__),
     )
     rerank: bool = _option(False, "flag", "Refine the order of the best hits with a cross-encoder.")
     reranker: PathLike | None = _option(

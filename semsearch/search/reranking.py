@@ -1,7 +1,5 @@
 """Reranking: a cross-encoder's verdict on the best hits, blended with the first ranking."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -20,5 +18,5 @@ def rerank(reranker: Reranker, query: str, ranking: Sequence[Ranked]) -> list[Ra
     """Return the ranking with its best hits reordered. Their scores only rise, so they stay above the rest."""
     candidates, scores = unzip(ranking[:RERANKED])
     logits = reranker.score([(query, candidate.text) for candidate in candidates])
-    bonus = (logits - logits.min()) / max(np.ptp(logits), 1e-6) * max(np.ptp(scores), 1e-6)
+    bonus = (logits - logits.min()) / max(float(np.ptp(logits)), 1e-6) * max(float(np.ptp(scores)), 1e-6)
     return [*rank(candidates, scores + RERANKER_WEIGHT * bonus), *ranking[RERANKED:]]

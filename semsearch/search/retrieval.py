@@ -1,7 +1,5 @@
 """The read path: queries become vectors and terms, the store offers candidates, and ranking turns those into hits."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any

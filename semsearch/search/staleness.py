@@ -2,12 +2,12 @@
 
 import os
 from stat import S_ISREG
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from semsearch.errors import SemsearchError
 from semsearch.store.protocol import Store
 
-Staleness: TypeAlias = Literal["changed", "gone"] | None
+type Staleness = Literal["changed", "gone"] | None
 
 _MAX_REREAD_BYTES = 1_000_000
 
@@ -34,7 +34,7 @@ class StalenessCheck:
             return None
         try:
             status = os.stat(path)  # noqa: PTH116
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None if "\\x" in path else "gone"  # a name that is not Unicode is stored escaped
         except OSError:
             return None

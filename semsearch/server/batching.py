@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from semsearch.errors import SemsearchError
 
-Work: TypeAlias = Callable[[Sequence[Any]], Sequence[Any]]
+type Work = Callable[[Sequence[Any]], Sequence[Any]]
 
 _MOST_AT_ONCE = 32
 

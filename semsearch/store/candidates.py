@@ -16,7 +16,7 @@ class FieldScores(NamedTuple):
     path: float = 0.0  # its file's name and nearest folders
     names: float = 0.0  # its heading, and the names that it defines
 
-    def weighted(self, weights: "FieldScores") -> float:
+    def weighted(self, weights: FieldScores) -> float:
         """Return the weighted sum of the fields."""
         return sum(score * weight for score, weight in zip(self, weights, strict=True))
 

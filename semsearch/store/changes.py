@@ -7,12 +7,12 @@ first and leaves the second, so the user's changes survive edits of the file.
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from semsearch._utils.validation import Row, metadata_to_json
 from semsearch.store.protocol import Passages, Stored, WriteConflict
 
-Holders: TypeAlias = Collection[str | None]  # the paths of a document's sources, and None for a call of add
+type Holders = Collection[str | None]  # the paths of a document's sources, and None for a call of add
 
 
 class Changes(NamedTuple):

@@ -119,6 +119,6 @@ def _is_typo(name: str, known: str) -> bool:
     if shortest >= _LONG_NAME and difflib.SequenceMatcher(None, left, right).ratio() > 0.85:
         return True
     for _ in ("prefix", "suffix"):
-        common = len(list(takewhile(bool, map(str.__eq__, left, right))))
+        common = len(list(takewhile(bool, map(str.__eq__, left, right, strict=False))))
         left, right = left[common:][::-1], right[common:][::-1]
     return max(len(left), len(right)) == 1 or (len(left) == 2 and left == right[::-1])

@@ -1,7 +1,5 @@
 """Chunking: documents to sections, and sections to passages that fit a model."""
 
-from __future__ import annotations
-
 import re
 import string
 from bisect import bisect_left

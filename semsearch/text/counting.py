@@ -4,8 +4,6 @@ Such a tokenizer splits at white space and punctuation, and treats each word alo
 words' counts, and each distinct word need be tokenized only once.
 """
 
-from __future__ import annotations
-
 import string
 from itertools import repeat
 from typing import TYPE_CHECKING, NamedTuple

@@ -4,14 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from semsearch._utils.batching import batched_by_weight
 from semsearch.text.scripts import LATIN, UNSPACED
 
 ENGLISH = "en"
 
-Item = TypeVar("Item")
 
 _SAMPLE_TEXTS = 300
 _SAMPLE_CHARACTERS = 100_000
@@ -60,7 +59,7 @@ def _sample_lines(texts: Sequence[str]) -> Iterator[str]:
                 yield from text[start : start + width].splitlines()
 
 
-def _evenly_spaced(items: Sequence[Item], count: int) -> list[Item]:
+def _evenly_spaced[Item](items: Sequence[Item], count: int) -> list[Item]:
     count = min(count, len(items))
     return [items[(2 * step + 1) * len(items) // (2 * count)] for step in range(count)]
 

@@ -1,13 +1,9 @@
 """A dictionary that computes its missing values."""
 
 from collections.abc import Callable
-from typing import TypeVar
-
-Key = TypeVar("Key")
-Value = TypeVar("Value")
 
 
-class Memo(dict[Key, Value]):
+class Memo[Key, Value](dict[Key, Value]):
     """The results of a function, by argument. Mapping `__getitem__` over many keys runs no Python for known ones."""
 
     def __init__(self, compute: Callable[[Key], Value]) -> None:

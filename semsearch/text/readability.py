@@ -1,7 +1,5 @@
 """Whether a model can read a passage. Unrelated texts that it cannot read would get nearly the same vector."""
 
-from __future__ import annotations
-
 import re
 from functools import cached_property
 from typing import TYPE_CHECKING

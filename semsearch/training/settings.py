@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from semsearch._utils.validation import check_count
 from semsearch.errors import InputError
@@ -54,7 +54,7 @@ class Settings:
     seed: int = 0
     precision: Literal["auto", "float32"] = "auto"
 
-    def completed(self, task: PairKind) -> "Settings":
+    def completed(self, task: PairKind) -> Settings:
         """Return these settings with the task's defaults filled in, having checked them."""
         _check_choice(task, "task", tuple(LOSSES))
         loss = self.loss or LOSSES[task][0]
@@ -95,7 +95,7 @@ class Evaluation(NamedTuple):
     score: float
 
 
-OnEvaluation: TypeAlias = Callable[[Evaluation], None]
+type OnEvaluation = Callable[[Evaluation], None]
 
 
 @dataclass(frozen=True)

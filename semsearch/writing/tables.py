@@ -5,7 +5,7 @@ import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, NamedTuple, TypeAlias
+from typing import IO, Any, NamedTuple
 
 from semsearch._utils.files import atomic_write
 from semsearch.errors import InputError, require_extra
@@ -13,7 +13,7 @@ from semsearch.types import PathLike
 from semsearch.writing.cells import csv_cell, to_json
 from semsearch.writing.excel import write_xlsx
 
-Rows: TypeAlias = Iterable[Sequence[Any]]
+type Rows = Iterable[Sequence[Any]]
 
 _EXACT_IN_A_FLOAT = 2**53
 

@@ -1,7 +1,5 @@
 """The back end for `openai:NAME`: any server that speaks OpenAI's embedding API, through the official client."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -85,7 +83,7 @@ class OpenAIBackend(Backend):
             by_index = {item.index: item.embedding for item in reply.data}
             vectors = np.array([by_index[index] for index in range(len(texts))], np.float32)
             is_valid = len(reply.data) == len(texts) and vectors.ndim == 2 and vectors.size > 0
-        except (AttributeError, KeyError, TypeError, ValueError):
+        except AttributeError, KeyError, TypeError, ValueError:
             is_valid = False
         if not (is_valid and np.isfinite(vectors).all()):
             raise ModelError(

@@ -1,10 +1,8 @@
 """What an `Encoder` asks of a back end, and what the transformer back end asks of a runtime."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from semsearch.errors import ModelError
 from semsearch.types import ModelInfo, Precision, Role, Span, Vectors
@@ -14,8 +12,8 @@ if TYPE_CHECKING:
 
 _BYTES_PER_TOKEN = 4  # in English prose
 
-OnDone: TypeAlias = Callable[[int], None]  # takes the number of texts that were just finished, from any thread
-Deliver: TypeAlias = Callable[[Sequence[int], Vectors], None]  # takes texts' positions and their vectors
+type OnDone = Callable[[int], None]  # takes the number of texts that were just finished, from any thread
+type Deliver = Callable[[Sequence[int], Vectors], None]  # takes texts' positions and their vectors
 
 
 class RuntimeOptions(NamedTuple):

@@ -3,6 +3,7 @@
 import os
 from importlib import import_module
 from types import ModuleType
+from typing import cast
 
 from semsearch.encoding.backends.protocol import Backend, RuntimeOptions
 from semsearch.errors import ModelError
@@ -32,15 +33,13 @@ def load_backend(
             raise ModelError(f'model "{location.name}" begins with the module {kind}; semsearch runs {known}')
         return _module(_BY_FIRST_MODULE[kind])
 
-    backend: Backend
     if not isinstance(choice, str | os.PathLike):
-        backend = _module("custom").load(choice, options)
-    elif prefix := next(filter(os.fspath(choice).startswith, _BY_PREFIX), None):
-        backend = _module(_BY_PREFIX[prefix]).load(os.fspath(choice), options)
-    else:
-        location = locate(os.fspath(choice), revision, lambda partial: module_for(partial).check(partial, stored))
-        backend = module_for(location).load(location, options, stored)
-    return backend
+        return cast(Backend, _module("custom").load(choice, options))
+    name = os.fspath(choice)
+    if prefix := next(filter(name.startswith, _BY_PREFIX), None):
+        return cast(Backend, _module(_BY_PREFIX[prefix]).load(name, options))
+    location = locate(name, revision, lambda partial: module_for(partial).check(partial, stored))
+    return cast(Backend, module_for(location).load(location, options, stored))
 
 
 def _module(name: str) -> ModuleType:

@@ -4,10 +4,9 @@ model2vec's Rust library does the work. A folder that sentence-transformers save
 ways, and each gets its own library's vectors: unknown tokens count in the mean, and no text is cut by its characters.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import model2vec_rs
@@ -18,7 +17,6 @@ from semsearch._utils.batching import batched
 from semsearch._utils.vectors import normalize
 from semsearch.encoding.backends.protocol import Backend, OnDone, RuntimeOptions
 from semsearch.encoding.cache import file_digest
-from semsearch.encoding.lazy import lazy
 from semsearch.encoding.model.config import fingerprint
 from semsearch.encoding.model.files import Location, read_json, read_modules, reading_model
 from semsearch.encoding.model.settings import SETTINGS_FILE, check_similarity, read_prompts
@@ -126,7 +124,7 @@ class StaticBackend(Backend):
                 "save or download it again"
             ) from error
 
-    @lazy
+    @cached_property
     def _engine(self) -> model2vec_rs.StaticModel:
         with reading_model(self._name), self._weights() as weights:
             table, keys = weights.get_tensor(self._table_key), set(weights.keys())
@@ -139,18 +137,18 @@ class StaticBackend(Backend):
                 token_mapping=weights.get_tensor("mapping").astype(np.int64) if "mapping" in keys else None,
             )
 
-    @lazy
+    @cached_property
     def _characters(self) -> int:
         """The most that model2vec reads of a passage. One with long words or much white space can have more."""
         return int(self._limit * self._engine.tokenizer.median_token_length) - len(self._prompts["passage"])
 
-    @lazy
+    @cached_property
     def _tokenizer(self) -> Tokenizer:
         tokenizer = without_limits(read_tokenizer(self._tokenizer_file, self._name))
         tokenizer.post_processor = None  # a static model reads no special tokens
         return tokenizer
 
-    @lazy
+    @cached_property
     def _chunker(self) -> Chunker:
         from semsearch.text.chunking import Chunker
 

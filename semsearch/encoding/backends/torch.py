@@ -1,7 +1,5 @@
 """The torch runtime: GPUs, and the architectures that the CPU graph lacks."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterator, Sequence
 
@@ -45,7 +43,7 @@ class TorchRuntime:
             try:
                 half.network = copy.deepcopy(self.network).to(kind)
                 faithful = compare(exact, [half._vectors(texts) for texts in checks]).faithful
-            except (RuntimeError, TypeError):  # the device lacks the type, or the room
+            except RuntimeError, TypeError:  # the device lacks the type, or the room
                 continue
             if faithful:
                 half._exact = self

@@ -1,11 +1,9 @@
 """The back end for transformers. It gives each job to a runtime: the CPU graph, torch, or Dask's workers."""
 
-from __future__ import annotations
-
 import shutil
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -14,7 +12,6 @@ import numpy as np
 from semsearch._utils.batching import batched
 from semsearch._utils.threads import core_count
 from semsearch.encoding.backends.protocol import Backend, Deliver, OnDone, Runtime, RuntimeOptions
-from semsearch.encoding.lazy import lazy
 from semsearch.encoding.model.architectures import has_graph
 from semsearch.encoding.model.config import ModelConfig, read_config, read_settings
 from semsearch.encoding.model.files import Location, weight_files
@@ -64,7 +61,7 @@ class TransformerBackend(Backend):
     def count_tokens(self, texts: list[str]) -> int:
         return sum(map(len, self.tokenizer.ids(texts, None)))
 
-    @lazy
+    @cached_property
     def tokenizer(self) -> Tokenizer:
         return Tokenizer(self._config)
 
@@ -95,12 +92,12 @@ class TransformerBackend(Backend):
             )
         return self._int8
 
-    @lazy
+    @cached_property
     def _has_graph(self) -> bool:
         in_safetensors = weight_files(self._config.folder)[0].suffix == ".safetensors"
         return has_graph(self._config.transformer) and in_safetensors and bool(find_spec("onnxruntime"))
 
-    @lazy
+    @cached_property
     def _has_gpu(self) -> bool:
         # Importing torch takes seconds, so look for the driver first.
         if not (shutil.which("nvidia-smi") and find_spec("torch") and find_spec("transformers")):
@@ -109,26 +106,26 @@ class TransformerBackend(Backend):
 
         return has_device("cuda")
 
-    @lazy
+    @cached_property
     def _gpu(self) -> TorchRuntime:
         device = "cuda" if self._options.device == "auto" else self._options.device
         return self._in_torch(device, f'the device "{device}" was asked for')
 
-    @lazy
+    @cached_property
     def _gpu_in_half(self) -> Runtime:
         return self._gpu.in_half_precision()
 
-    @lazy
+    @cached_property
     def _float32(self) -> Runtime:
         if not self._has_graph:
             return self._in_torch("cpu", f'model "{self.model.name}" runs only through transformers')
         return self._as_graph(in_int8=False)
 
-    @lazy
+    @cached_property
     def _int8(self) -> OnnxBackend:
         return self._as_graph(in_int8=True)
 
-    @lazy
+    @cached_property
     def _dask(self) -> DaskRuntime:
         from semsearch.encoding.backends.dask import DaskRuntime
 

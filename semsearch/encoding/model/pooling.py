@@ -1,10 +1,8 @@
 """From a transformer's token states to one vector for each text, in NumPy and in torch."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semsearch._utils.vectors import normalize
-from semsearch.encoding.lazy import lazy
 from semsearch.encoding.model.files import read_json, weight_files
 from semsearch.encoding.model.weights import read_weights
 from semsearch.errors import ModelError
@@ -109,7 +106,7 @@ class Dense:
         files = weight_files(folder) or [folder / "model.safetensors"]
         return cls(files[0], config["out_features"], activation)
 
-    @lazy
+    @cached_property
     def _weights(self) -> dict[str, Vectors]:
         return read_weights([self.file])
 

@@ -1,15 +1,13 @@
 """A transformer's tokenizer, set up as sentence-transformers sets it up."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import tokenizers
 from tokenizers import normalizers
 
-from semsearch.encoding.lazy import lazy
 from semsearch.encoding.model.config import ModelConfig
 from semsearch.errors import ModelError, require_torch
 from semsearch.types import Role
@@ -32,7 +30,7 @@ class Tokenizer:
     def vocabulary_size(self) -> int:
         return int(self._tokenizer.get_vocab_size(with_added_tokens=False))
 
-    @lazy
+    @cached_property
     def chunker(self) -> Chunker:
         """The chunker that cuts texts into passages for this model."""
         from semsearch.text.chunking import Chunker

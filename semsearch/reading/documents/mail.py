@@ -153,5 +153,5 @@ def _decoded(content: bytes, charset: str | None) -> str:
     """Decode as a part says, unless that is unknown or untrue. Its Latin-1 means Windows-1252, as on the web."""
     try:
         return content.decode("cp1252" if charset == "iso-8859-1" else charset or "ascii")
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return content.decode(detect_encoding(content), "replace")

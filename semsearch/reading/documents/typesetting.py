@@ -75,7 +75,7 @@ def _is_compound(left: str, right: str, spellings: set[str]) -> bool:
 
 
 @cache
-def _english_words() -> "SpellChecker":
+def _english_words() -> SpellChecker:
     from spellchecker import SpellChecker
 
     return SpellChecker(language="en")

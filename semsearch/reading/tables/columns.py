@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from semsearch.reading.tables.dates import date_order, parse_date, pick_date
 from semsearch.reading.tables.numbers import MARKS, decimal_mark, is_code, looks_like_numbering, parse_amount
 
-Number: TypeAlias = int | float
+type Number = int | float
 
 _BOOLEANS = {"true": True, "false": False}
 _PLACEHOLDERS = {"-", "--", "–", "—", "?", "n/a", "na", "nan", "none", "null", "tbd", "unknown", "#n/a"}

@@ -7,14 +7,14 @@ header only on strong evidence, and a first row that looks like data is data.
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from semsearch.reading.tables.choice import TEXT_NAMES
 from semsearch.reading.tables.columns import is_amount, is_placeholder
 from semsearch.reading.tables.dates import parse_date
 from semsearch.reading.tables.table import fold, is_blank, is_prose
 
-GridRow: TypeAlias = tuple[int, Sequence[Any]]  # a line number and its cells
+type GridRow = tuple[int, Sequence[Any]]  # a line number and its cells
 
 _MAX_TITLE_ROWS = 20
 _ROWS_COMPARED = 50

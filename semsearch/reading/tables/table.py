@@ -4,15 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal
 
 from semsearch._utils.batching import batched_by_weight
 from semsearch.errors import InputError
 from semsearch.reading.records import Notice, RowFailure
 
-TableRow: TypeAlias = tuple[int, dict[str, Any]]  # a line number and the cells by column
-TableEvent: TypeAlias = TableRow | RowFailure | Notice
-Event = TypeVar("Event")
+type TableRow = tuple[int, dict[str, Any]]  # a line number and the cells by column
+type TableEvent = TableRow | RowFailure | Notice
 
 SAMPLE_ROWS = 2000
 PROSE_WORDS = 3  # a column whose cells average this many words is prose
@@ -59,7 +58,7 @@ class Table:
         """Return a row's place, for messages."""
         return self.name + (f', sheet "{self.sheet}"' if self.sheet else "") + f", {self.unit} {line}"
 
-    def with_sample(self, rows: int = SAMPLE_ROWS) -> "Table":
+    def with_sample(self, rows: int = SAMPLE_ROWS) -> Table:
         """Return the table with its first rows read ahead into `sample`."""
         head = take_sample(self.events, rows)
         sample = [event for event in head if not isinstance(event, Notice | RowFailure)]
@@ -103,7 +102,7 @@ class Table:
         return [cell for _, cells in self.sample if not is_blank(cell := cells.get(column))]
 
 
-def take_sample(events: Iterator[Event], rows: int = SAMPLE_ROWS) -> list[Event]:
+def take_sample[Event](events: Iterator[Event], rows: int = SAMPLE_ROWS) -> list[Event]:
     """Take the first rows from an iterator: fewer than `rows` where they are large."""
 
     def share(event: Any) -> float:

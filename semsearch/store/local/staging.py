@@ -39,7 +39,7 @@ _KEEP = insert(staged_passages).from_select(
 
 
 @contextmanager
-def staging(database: Database, model: ModelInfo, settings: Mapping[str, Any]) -> Iterator["LocalStaging"]:
+def staging(database: Database, model: ModelInfo, settings: Mapping[str, Any]) -> Iterator[LocalStaging]:
     """Begin a reindex, or resume one with the same model and settings, while holding the lock for it."""
     database.require_writable()
     with ExitStack() as stack:

@@ -67,7 +67,7 @@ class LocalStore:
         self._original = opened.database
 
     @classmethod
-    def open(cls, folder: Path, *, create: bool, progress: ProgressCallback | None = None) -> "LocalStore":
+    def open(cls, folder: Path, *, create: bool, progress: ProgressCallback | None = None) -> LocalStore:
         """Open a folder, and migrate it if its format is older."""
         return cls(_open(folder, create=create, progress=progress))
 

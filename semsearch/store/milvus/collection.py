@@ -187,7 +187,7 @@ class Collection:
         try:
             notes = json.loads(description["properties"][_PROPERTY])
             version = int(notes["format"])
-        except (ValueError, TypeError, KeyError):
+        except ValueError, TypeError, KeyError:
             raise StorageError(f'the collection "{name}" was not made by semsearch; name a new one') from None
         if version > FORMAT_VERSION:
             raise StorageError(
@@ -234,4 +234,4 @@ def _size(row: Entity) -> int:
 
 
 def _noise(generator: np.random.Generator, dimension: int) -> Vectors:
-    return generator.standard_normal(dimension, np.float32) / np.float32(dimension**0.5)
+    return np.asarray(generator.standard_normal(dimension, np.float32) / np.float32(dimension**0.5))

@@ -4,11 +4,11 @@ import hashlib
 import json
 from collections.abc import Iterable
 from enum import IntEnum
-from typing import Any, TypeAlias
+from typing import Any
 
 from pymilvus import CollectionSchema, DataType, FieldSchema
 
-Entity: TypeAlias = dict[str, Any]  # one row
+type Entity = dict[str, Any]  # one row
 
 FORMAT_VERSION = 2
 KEY_LENGTH = 32  # of a head's key, with which its tails' keys begin

@@ -54,7 +54,7 @@ class MilvusStore:
         self._writing = threading.Lock()
 
     @classmethod
-    def open(cls, address: Address, *, create: bool) -> "MilvusStore":
+    def open(cls, address: Address, *, create: bool) -> MilvusStore:
         collection = Collection(address)
         try:
             try:

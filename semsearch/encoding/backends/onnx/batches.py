@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from semsearch._utils.batching import batched
 
-TokenIds: TypeAlias = NDArray[np.int64]
+type TokenIds = NDArray[np.int64]
 
 BATCH_TOKENS = 512
 

@@ -77,7 +77,7 @@ def _read_modernbert(settings: Mapping[str, Any], checkpoint: _Checkpoint, reads
         return checkpoint.linear(name, settings.get(f"{kind}_bias", False))
 
     def block(norm: str, fused: str, parts: int, output: str, kind: str) -> Block:
-        projections = [*map(Linear, *(np.split(array, parts) for array in linear(fused, kind)))]
+        projections = [*map(Linear, *(np.split(array, parts) for array in linear(fused, kind)), strict=True)]
         return Block(linear(norm, "norm"), projections, linear(output, kind), norm == "embeddings.norm")
 
     layers = []

@@ -3,14 +3,12 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeAlias, TypeVar
 
 from semsearch.store.local.sqlite.connections import translated_errors
 from semsearch.store.local.sqlite.database import Database
 from semsearch.store.local.sqlite.folder import locked
 
-Item = TypeVar("Item")
-Build: TypeAlias = Callable[[], None]
+type Build = Callable[[], None]
 
 _RETRY_SECONDS = 60
 _BUSY_SECONDS = 1
@@ -75,7 +73,7 @@ def build_now(database: Database, builds: dict[str, Build]) -> None:
             raise thread.error
 
 
-def until_cancelled(items: Iterable[Item]) -> Iterator[Item]:
+def until_cancelled[Item](items: Iterable[Item]) -> Iterator[Item]:
     """Yield items, but end the current build if the wait for it was interrupted, as by Ctrl-C."""
     thread = threading.current_thread()
     for item in items:

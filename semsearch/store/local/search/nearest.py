@@ -64,7 +64,7 @@ class TopK:
         """
         if len(self.best) < self.k or (noise is not None and len(self.errors) < _LEAST_SAMPLE):
             return -np.inf
-        slack = 0 if noise is None else self.errors.mean() + _DEVIATIONS * max(self.errors.std(), noise)
+        slack = 0 if noise is None else self.errors.mean() + _DEVIATIONS * max(float(self.errors.std()), noise)
         return float(self.best[-1][1] - slack + _ROUNDING)
 
     def depth(self) -> int:

@@ -76,7 +76,7 @@ class RecallTest:
             max(calibrate_margin(gaps[group], lists[group, :depth], _LIST_RECALL) for group in self._groups)
             for depth in DEPTHS
         ]
-        return np.maximum.accumulate(margins)
+        return np.maximum.accumulate(np.array(margins, np.float32))
 
     def _recalls(self, search: NearestSearch, most_reads: float) -> Vectors | None:
         """Return each query's recall at the first depth, or None as soon as the mean query reads too many rows."""

@@ -45,7 +45,7 @@ class Snapshot:
         self.centroids = values.reshape(quantizer.ntotal, quantizer.d)
 
     @classmethod
-    def read(cls, folder: Path, record: SnapshotRecord) -> "Snapshot | None":
+    def read(cls, folder: Path, record: SnapshotRecord) -> Snapshot | None:
         """Return None unless the file is the very one that was written: FAISS trusts what it parses."""
         if not is_intact(folder / record.name, record.checksum):
             return None
@@ -54,7 +54,7 @@ class Snapshot:
                 rotation, centre, keys = (np.load(stream) for _ in range(3))
                 index = faiss.read_index(faiss.PyCallbackIOReader(stream.read))
             return cls(index, rotation, centre, keys, record.margins, record.noise)
-        except (OSError, RuntimeError):  # just replaced, or written by a FAISS that this one cannot read
+        except OSError, RuntimeError:  # just replaced, or written by a FAISS that this one cannot read
             return None
 
     def write(self, file: Path) -> int:
@@ -69,7 +69,7 @@ class Snapshot:
 
     def project(self, vectors: Vectors) -> Vectors:
         """Return vectors as the index holds them."""
-        return (vectors - self.centre) @ self.rotation
+        return np.asarray((vectors - self.centre) @ self.rotation)
 
     def count_passages(self, document_keys: Keys) -> int:
         """Return the number of these documents' passages."""

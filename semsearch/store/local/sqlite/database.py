@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
@@ -19,8 +19,6 @@ from semsearch.store.local.sqlite.codec import Damaged
 from semsearch.store.local.sqlite.connections import BUSY_MILLISECONDS, LOG_BYTES, Engines, empty_log, translated_errors
 from semsearch.store.local.sqlite.folder import DATABASE, create, locked
 from semsearch.store.local.sqlite.forks import fork_gate
-
-Item = TypeVar("Item")
 
 
 class Database:
@@ -34,13 +32,13 @@ class Database:
         self._log_limit = LOG_BYTES
         self.writable = not scratch and os.access(folder, os.W_OK) and os.access(self._file, os.W_OK)
         self._engines = Engines(self._file, writable=self.writable)
-        self._streams: weakref.WeakSet[Generator[Any, None, None]] = weakref.WeakSet()
+        self._streams: weakref.WeakSet[Generator[Any]] = weakref.WeakSet()
         self.close = weakref.finalize(self, _close, self._engines, scratch, os.getpid())
         with fork_gate:
             fork_gate.owners.add(self)
 
     @classmethod
-    def open(cls, folder: Path, *, may_create: bool) -> "Database":
+    def open(cls, folder: Path, *, may_create: bool) -> Database:
         """Open the database in a folder, in whatever format it has."""
         with translated_errors(folder):
             if not (folder / DATABASE).is_file():
@@ -68,10 +66,10 @@ class Database:
         with fork_gate, self._read() as connection:
             yield connection
 
-    def stream(self, produce: Callable[[Connection], Iterable[Item]]) -> Iterator[Item]:
+    def stream[Item](self, produce: Callable[[Connection], Iterable[Item]]) -> Iterator[Item]:
         """Yield the items of one read. Between them the caller's code runs, which a fork must not wait for."""
 
-        def generate() -> Generator[tuple[Item], None, None]:
+        def generate() -> Generator[tuple[Item]]:
             with self._read() as connection:
                 for item in produce(connection):
                     yield (item,)
@@ -115,7 +113,7 @@ class Database:
                     f'a long read keeps deleted text in the index "{self.folder}"; compact again when it ends'
                 )
 
-    def private_copy(self, change: Callable[["Database"], None]) -> "Database":
+    def private_copy(self, change: Callable[[Database], None]) -> Database:
         """Return a read-only stand-in for this database: a temporary copy to which `change` has been applied."""
         with translated_errors(Path(tempfile.gettempdir())):
             scratch = Path(tempfile.mkdtemp(prefix="semsearch-"))
@@ -135,7 +133,7 @@ class Database:
         """Return whether the folder now holds another database, or none."""
         try:
             return self._current_identity() != self._identity
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return True
 
     def require_writable(self) -> None:

@@ -22,11 +22,11 @@ class SnapshotRecord:
     noise: float = 0
 
     @classmethod
-    def from_json(cls, record: Mapping[str, Any]) -> "SnapshotRecord | None":
+    def from_json(cls, record: Mapping[str, Any]) -> SnapshotRecord | None:
         """Return the stored record, or None for one of format 1, whose recall was never measured."""
         if "noise" not in record:
             return None
-        return cls(**{key: record[key] for key in _KEYS} | {"margins": tuple(record["margins"])})
+        return cls(**{key: record[key] for key in _KEYS if key != "margins"}, margins=tuple(record["margins"]))
 
     def to_json(self) -> dict[str, Any]:
         """Return the JSON object that is stored."""

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,8 @@ from sqlalchemy.dialects import sqlite
 
 from semsearch._utils.batching import batched
 
-Keys: TypeAlias = NDArray[np.int64]
-Query: TypeAlias = "Select[*tuple[Any, ...]]"
+type Keys = NDArray[np.int64]
+type Query = Select[*tuple[Any, ...]]
 
 NO_KEYS: Keys = np.empty(0, np.int64)
 _ROWS_AT_ONCE = 128

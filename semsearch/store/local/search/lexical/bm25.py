@@ -56,7 +56,7 @@ class InvertedIndex:
         """Score every passage's own text for some weighted terms, or return None if none of them occurs."""
         return self._sum(terms, "passage", len(self.keys))
 
-    def score(self, terms: Mapping[str, float]) -> "Scores":
+    def score(self, terms: Mapping[str, float]) -> Scores:
         """Score every passage in every field."""
         passage = self.passage_scores(terms)
         names = self._sum(terms, "names", len(self.keys)) if self._has[Field.NAMES] else None

@@ -44,7 +44,7 @@ class KeywordRecord(NamedTuple):
     written: int = 0  # the index's count of passages when the last was made
 
     @classmethod
-    def of(cls, state: State) -> "KeywordRecord":
+    def of(cls, state: State) -> KeywordRecord:
         """Return the state's record, or an empty one if another recipe made its segments."""
         stored = state.keywords
         if not stored or stored["recipe"] != recipe(state):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from semsearch.store.local.search.checksums import checksum_of, is_intact
 from semsearch.store.local.sqlite.sql import Keys
 
-Hashes: TypeAlias = NDArray[np.uint64]
+type Hashes = NDArray[np.uint64]
 
 # A posting is sorted as one integer: its term's number, then its row, then its count.
 _ROW_BITS, _COUNT_BITS = 28, 8
@@ -44,7 +44,7 @@ class Segment:
     mapping: mmap.mmap | None = None
 
     @classmethod
-    def read(cls, file: Path, checksum: int) -> "Segment | None":
+    def read(cls, file: Path, checksum: int) -> Segment | None:
         """Map a segment's file, or return None unless it is the very one that was written."""
         if not is_intact(file, checksum):
             return None
@@ -101,7 +101,7 @@ def invert(keys: Keys, fields: Sequence[tuple[Hashes, NDArray[Any], NDArray[Any]
         ]
     )
     pairs, counts = np.unique(pairs, return_counts=True)
-    postings = pairs << _COUNT_BITS | counts.clip(max=_MAX_COUNT).astype(np.uint64)
+    postings = np.asarray(pairs << _COUNT_BITS | counts.clip(max=_MAX_COUNT).astype(np.uint64), np.uint64)
     return _unpacked(keys, terms, np.array([lengths for _, _, lengths in fields], np.uint32), postings)
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from semsearch.errors import SemsearchError as SemsearchError
     from semsearch.errors import SemsearchWarning as SemsearchWarning
     from semsearch.errors import StorageError as StorageError
+    from semsearch.errors import UnreadableQueryError as UnreadableQueryError
     from semsearch.errors import UnreadFilesError as UnreadFilesError
     from semsearch.evaluation.results import RetrievalResult as RetrievalResult
     from semsearch.evaluation.results import WorstQuery as WorstQuery
@@ -59,8 +60,8 @@ _EXPORTS = {
     "training.run": "train",
     "training.settings": "Settings Trained Evaluation",
     "plots": "plot_clusters plot_sts",
-    "errors": "SemsearchError InputError DimensionError UnreadFilesError NotFoundError ModelError StorageError "
-    "ClusterError SemsearchWarning",
+    "errors": "SemsearchError InputError DimensionError UnreadFilesError NotFoundError ModelError "
+    "UnreadableQueryError StorageError ClusterError SemsearchWarning",
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 

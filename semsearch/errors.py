@@ -1,5 +1,7 @@
 """The errors that semsearch raises. Each message gives the bad value and the fix."""
 
+from __future__ import annotations  # inspect.signature would evaluate names that only the type checker imports
+
 from importlib.util import find_spec
 
 TYPE_CHECKING = False
@@ -36,6 +38,10 @@ class NotFoundError(SemsearchError, LookupError):
 
 class ModelError(SemsearchError):
     """A model cannot be found or run, or is not the one that an index was built with."""
+
+
+class UnreadableQueryError(ModelError):
+    """The index's model does not know the words of a query."""
 
 
 class StorageError(SemsearchError):

@@ -1,5 +1,7 @@
 """The encoder: one class that turns texts into vectors, whichever back end does the work."""
 
+from __future__ import annotations  # inspect.signature would evaluate names that only the type checker imports
+
 import os
 import threading
 from collections.abc import Callable, Iterable

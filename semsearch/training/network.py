@@ -28,12 +28,8 @@ class Network(nn.Module):
         super().__init__()
         if len(config.head.pooling) > 1 or config.head.pooling[0] not in POOLINGS:
             raise ModelError(f"the pooling {'+'.join(config.head.pooling)} cannot be trained; give --pooling")
-        self.config, self.tokenizer, self.device, self.half_type = (
-            config,
-            Tokenizer(config),
-            device,
-            half,
-        )
+        self.config, self.tokenizer = config, Tokenizer(config)
+        self.device, self.half_type = device, half
         self.transformer = load_transformer(config)
         if isinstance(pooler := getattr(self.transformer, "pooler", None), nn.Module):
             pooler.requires_grad_(False)

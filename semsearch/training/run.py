@@ -67,7 +67,7 @@ def train(
     require_torch("training was asked for")
     import torch
 
-    from semsearch.encoding.model.network import has_device, require_device
+    from semsearch.encoding.model.network import has_device, is_out_of_memory, require_device
     from semsearch.training.loop import TrainingLoop
     from semsearch.training.network import Network
     from semsearch.training.objectives import objective_for
@@ -96,7 +96,9 @@ def train(
         loop = TrainingLoop(objective_for(task, settings, network, examples), examples, dev_set, settings, workspace)
         try:
             step = loop.run(progress, on_evaluation)
-        except torch.OutOfMemoryError as error:
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
             raise ModelError(f'the device "{device}" ran out of memory; lower the batch size or the length') from error
         record = {"task": task, "base": Path(encoder.model.name).name, "settings": asdict(settings), "step": step}
         workspace.publish(step, record | {"dev": [entry._asdict() for entry in loop.history]}, overwrite=overwrite)

@@ -35,10 +35,10 @@ def cosines(runtime, encoder):
     return (vectors * encoder.encode(TEXTS)).sum(axis=1) / np.linalg.norm(vectors, axis=1)
 
 
-def limit_memory(runtime, tokens):
+def limit_memory(runtime, tokens, error):
     def check(module, arguments, inputs):
         if inputs["input_ids"].numel() > tokens:
-            raise torch.OutOfMemoryError
+            raise error
 
     runtime.network.register_forward_pre_hook(check, with_kwargs=True)
 
@@ -69,13 +69,20 @@ def test_a_text_that_overflows_half_precision_is_done_in_float32(runtime, encode
     assert cosines(half, encoder).min() > 0.999
 
 
-def test_a_batch_that_runs_out_of_memory_is_halved(runtime, encoder, monkeypatch):
+@pytest.mark.parametrize("error", [torch.OutOfMemoryError(), RuntimeError("MPS backend out of memory")])
+def test_a_batch_that_runs_out_of_memory_is_halved(runtime, encoder, monkeypatch, error):
     monkeypatch.setattr(torch_runtime, "_CHUNK_CHARACTERS", 10_000)
     texts, vectors = TEXTS[:-1], np.zeros((len(TEXTS) - 1, 384), np.float32)
-    limit_memory(runtime, 40)
+    limit_memory(runtime, 40, error)
     runtime.run(texts, None, vectors.__setitem__)
     np.testing.assert_allclose(normalize(vectors), encoder.encode(texts), atol=1e-4)
     with pytest.raises(SemsearchError, match="too little free memory"):
+        cosines(runtime, encoder)
+
+
+def test_another_failure_is_not_taken_for_a_lack_of_memory(runtime, encoder):
+    limit_memory(runtime, 40, RuntimeError("shapes differ"))
+    with pytest.raises(RuntimeError, match="shapes differ"):
         cosines(runtime, encoder)
 
 

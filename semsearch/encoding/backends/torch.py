@@ -11,7 +11,7 @@ from semsearch._utils.threads import in_background
 from semsearch.encoding.backends.fidelity import compare, sample_texts
 from semsearch.encoding.backends.protocol import Deliver
 from semsearch.encoding.model.config import ModelConfig
-from semsearch.encoding.model.network import load_transformer, require_device
+from semsearch.encoding.model.network import is_out_of_memory, load_transformer, require_device
 from semsearch.encoding.model.pooling import pool_tensor
 from semsearch.encoding.model.tokenizer import Tokenizer
 from semsearch.errors import ModelError
@@ -31,7 +31,9 @@ class TorchRuntime:
         self._exact: TorchRuntime | None = None
         try:
             self.network = load_transformer(config).to(device).eval()
-        except torch.OutOfMemoryError as error:
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
             raise self._out_of_memory() from error
 
     def in_half_precision(self) -> TorchRuntime:
@@ -79,7 +81,9 @@ class TorchRuntime:
         """Encode rows of token ids, longest first. A batch that runs out of memory is halved."""
         try:
             vectors: Vectors = self._pooled(rows, skip)
-        except torch.OutOfMemoryError as error:
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
             if len(rows) == 1:
                 raise self._out_of_memory() from error
         else:

@@ -20,6 +20,11 @@ def has_device(device: str) -> bool:
     return bool(getattr(torch, kind).is_available() and int(number or 0) < getattr(torch, kind).device_count())
 
 
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """Return whether torch ran out of memory. Only CUDA has an error class for that; MPS raises a plain one."""
+    return isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)
+
+
 def load_transformer(config: ModelConfig) -> torch.nn.Module:
     """Return the model's transformer in float32, without running any code from its folder."""
     name = config.location.name
@@ -40,4 +45,5 @@ def load_transformer(config: ModelConfig) -> torch.nn.Module:
     # transformers fills in missing weights at random.
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
         raise ModelError(f'model "{name}" lacks the weight {missing[0]}; save or download it again')
+    network.config.use_cache = False  # a decoder would keep every layer's keys and values, for a next token
     return network

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import onnxruntime
 
+onnxruntime.disable_telemetry_events()  # on Windows it ignores the environment's switch
+
 _FATAL_ONLY = 4
 _BATCHES_FOR_PRIVATE_SESSION = 3  # for each core; fewer do not repay opening one
 _LATENCY_THREADS = 4  # one short text has too little work for more

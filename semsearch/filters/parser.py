@@ -39,12 +39,30 @@ _OPEN, _CLOSE, _COMMA, _SPACE = _pattern(r"\("), _pattern(r"\)"), _pattern(","),
 _OPEN_LIST, _CLOSE_LIST = _pattern(r"[(\[]"), _pattern(r"[)\]]")
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d+)?([eE][-+]?\d\d?)?", re.ASCII)
 _RANGES = {"<": "$lt", "<=": "$lte", ">": "$gt", ">=": "$gte"}
+_LOGICAL = ("$and", "$or", "$not")
 
 
-def parse_text(text: str) -> Any:
+def to_dictionary(where: Any) -> Any:
+    """Return a filter in its dictionary form. Text may stand for all of it, or for any part under $and, $or or $not."""
+    characters = 0
+
+    def convert(part: Any, depth: int) -> Any:
+        nonlocal characters
+        if isinstance(part, str):
+            if (characters := characters + len(part)) > MAX_CHARACTERS:
+                raise InputError(f"the filter has more than {MAX_CHARACTERS:,} characters; use the dictionary form")
+            part = _parse_text(part)
+        if depth > MAX_NESTING:
+            raise _too_deep()
+        if isinstance(part, Mapping):
+            return {name: convert(inner, depth + 1) if name in _LOGICAL else inner for name, inner in part.items()}
+        return [convert(inner, depth + 1) for inner in part] if isinstance(part, list | tuple) else part
+
+    return convert(where, 0)
+
+
+def _parse_text(text: str) -> Any:
     """Return the dictionary form of a filter's text, which may also be that form in JSON."""
-    if len(text) > MAX_CHARACTERS:
-        raise InputError(f"the filter has more than {MAX_CHARACTERS:,} characters; use the dictionary form")
     if not text.lstrip().startswith("{"):
         return _Parser(text.strip()).parse()
     try:
@@ -55,7 +73,7 @@ def parse_text(text: str) -> Any:
 
 def parse_expressions(expressions: Sequence[str]) -> Mapping[str, Any] | None:
     """Return the dictionary form of several texts that must all hold, or None where there are none."""
-    return {"$and": list(map(parse_text, expressions))} if expressions else None
+    return {"$and": list(expressions)} if expressions else None
 
 
 class _Parser:
@@ -85,7 +103,7 @@ class _Parser:
 
     def _term(self, depth: int) -> dict[str, Any]:
         if depth > MAX_NESTING:
-            raise InputError(f"the filter is nested more than {MAX_NESTING} deep; flatten it")
+            raise _too_deep()
         if self._accept(_NOT):
             return {"$not": self._term(depth + 1)}
         if self._accept(_OPEN):
@@ -141,6 +159,10 @@ class _Parser:
             f"the filter {self._text!r:.80} needs {what} {place}; "
             """write it like year>=2020, kind=animal or title="war and peace\""""
         )
+
+
+def _too_deep() -> InputError:
+    return InputError(f"the filter is nested more than {MAX_NESTING} deep; flatten it")
 
 
 def _unquote(word: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from semsearch._utils.validation import check_text, to_jsonable
 from semsearch.errors import InputError
-from semsearch.filters.parser import parse_text
+from semsearch.filters.parser import to_dictionary
 
 type Kind = Literal["text", "number", "date", "boolean"]
 type Where = str | Mapping[str, Any]
@@ -107,7 +107,7 @@ def parse_filter(where: Where | None) -> Filter | None:
     """Return the tree of a filter in either form, or None for None and an empty dictionary."""
     if where is None or where == {}:
         return None
-    filter = _clauses(to_jsonable(parse_text(where) if isinstance(where, str) else where))
+    filter = _clauses(to_jsonable(to_dictionary(where)))
     if sum(1 for _ in conditions(filter)) > MAX_CONDITIONS:
         raise InputError(f"a filter takes at most {MAX_CONDITIONS:,} conditions; list values under $in")
     return filter

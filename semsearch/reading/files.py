@@ -1,12 +1,10 @@
 """Opens a file as bytes or as text, gzipped or not, within the limits on its size."""
 
 import codecs
-import gzip
 import io
 import re
 import sys
 import warnings
-import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -182,6 +180,8 @@ def check_encoding(encoding: str | None) -> None:
 
 def check_archive(name: str, content: bytes) -> None:
     """Raise an InputError if a zip file would unpack past the limits."""
+    import zipfile
+
     size = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
     if size > MAX_UNPACKED_BYTES:
         raise _too_large(name)
@@ -237,6 +237,8 @@ class _UnpackingStream(io.RawIOBase):
     """Unpacks gzip a little at a time, so that a bomb is refused before it fills the memory."""
 
     def __init__(self, name: str, stream: IO[bytes], packed: _CountingStream) -> None:
+        import gzip
+
         self._name, self._gzip, self._packed = name, gzip.GzipFile(fileobj=stream), packed
 
     def readable(self) -> bool:
@@ -245,7 +247,7 @@ class _UnpackingStream(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         try:
             count = self._gzip.readinto(memoryview(buffer)[:_CHUNK])
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        except (EOFError, zlib.error, OSError) as error:
             raise InputError(f'"{self._name}" is a damaged gzip file ({error}); get a whole copy') from error
         _check_packing(self._name, self._gzip.tell(), self._packed.count)
         return count

@@ -14,7 +14,6 @@ from semsearch.reading.formats import CODE, TEXT, Format, format_for
 from semsearch.reading.options import Kind, ReadOptions
 from semsearch.reading.private_keys import without_private_keys
 from semsearch.reading.records import Extract, Notice, ReadEvent, Record, RowFailure, TableSummary
-from semsearch.reading.tables.records import holds_rows, table_records
 from semsearch.types import Document
 
 _SECOND = 10**9
@@ -73,6 +72,8 @@ class Source:
         with open_file(self.name, self.reading.encoding) as file:
             is_export = kind == "lines" and not (self.reading.kind or self.path) and file.looks_like_json_lines()
             if kind == "table" or is_export:
+                from semsearch.reading.tables.records import table_records
+
                 yield from table_records(file, self.reading)
             elif kind == "lines":
                 yield from (Record(line, None, n, file.place(n), file.bytes_read) for n, line in file.filled_lines())
@@ -109,6 +110,8 @@ class Source:
         format = format_for(self.name)
         if not format or format.name != "json":
             return False
+        from semsearch.reading.tables.records import holds_rows
+
         with open_file(self.name, self.reading.encoding) as file:
             return not holds_rows(file, self.reading)
 

@@ -23,6 +23,7 @@ VARIABLES = 10_000  # a statement takes 32,766 at most
 # One JSON parameter carries any number of integers, and keeps the statement the same for every count.
 listed = func.json_each(bindparam("keys")).table_valued("value", name="listed")
 listed_keys = select(listed.c.value)
+LISTED = "(SELECT value FROM json_each(:keys))"
 
 
 def listing(keys: Keys | Iterable[int]) -> dict[str, str]:
@@ -35,15 +36,15 @@ def joined(column: ColumnElement[Any]) -> Query:
     return select(func.group_concat(column))
 
 
-def fetch(connection: Connection, statement: Query, parameters: dict[str, Any] | None = None) -> list[Any]:
+def fetch(connection: Connection, statement: Query | str, parameters: dict[str, Any] | None = None) -> list[Any]:
     """Return plain tuples from the driver. On a search's short reads, SQLAlchemy would double the cost."""
-    sql, constants = _select_sql(statement)
+    sql, constants = (statement, {}) if isinstance(statement, str) else _select_sql(statement)
     driver: Any = connection.connection.dbapi_connection
     rows: list[Any] = driver.execute(sql, constants | (parameters or {})).fetchall()
     return rows
 
 
-def fetch_keys(connection: Connection, statement: Query, parameters: dict[str, Any] | None = None) -> Keys:
+def fetch_keys(connection: Connection, statement: Query | str, parameters: dict[str, Any] | None = None) -> Keys:
     """Return the result of a `joined` statement, sorted and distinct."""
     [(text,)] = fetch(connection, statement, parameters)
     return distinct(np.fromstring(text, np.int64, sep=",")) if text else NO_KEYS

@@ -29,8 +29,8 @@ RECENT_ROWS = 4096  # written since the snapshot, before it is extended
 _EXTEND_AFTER_WRITES = 0.02  # if that is more, since measuring an extension reads every vector
 _RETRAIN_AFTER_WRITES = 0.5
 _RETRAIN_AFTER_DELETES = 0.2
-_TEST_QUERIES, _RECENT_TEST_QUERIES = 400, 200
-_ROWS_PER_TEST_QUERY = 16
+_TEST_QUERIES = 150  # in a group
+_ROWS_PER_TEST_QUERY = 100
 
 
 def snapshot_due(state: State, *, intact: bool = True) -> Literal["drop", "train", "extend"] | None:
@@ -79,9 +79,14 @@ def _train(connection: Connection, state: State, folder: Path) -> SnapshotRecord
     keys = vector_keys(connection)
     if len(keys) < training.LEAST_TRAINING_ROWS:  # the model can read hardly any passage
         return record
-    snapshot = training.train(_sample(connection, state, keys, training.training_rows(len(keys))), len(keys))
-    # The newest rows are tested apart: they are often of another kind, and too few to show in the whole.
-    groups = [(keys, _TEST_QUERIES), (keys[-RECENT_ROWS:], _RECENT_TEST_QUERIES)]
+    sample = _sample(connection, state, keys, training.training_rows(len(keys)))
+    snapshot, size = training.train(sample, len(keys)), _group_size(state)
+    # The newest rows and the outliers are tested apart: they are of other kinds, and too few to show in the whole.
+    groups = [
+        _sample(connection, state, keys, 2 * size),
+        _sample(connection, state, keys[-RECENT_ROWS:], size),
+        training.outliers(snapshot, sample, size),
+    ]
     return _complete(connection, state, folder, snapshot, record, groups) or record
 
 
@@ -94,7 +99,10 @@ def _extend(connection: Connection, state: State, folder: Path) -> SnapshotRecor
     keys = vector_keys(connection)
     recent = keys[keys > snapshot.keys[-1]]
     record = replace(old, last_key=state.last_key, rows=old.rows + state.written - old.written, written=state.written)
-    groups = [(recent if len(recent) else keys, _RECENT_TEST_QUERIES)]
+    if len(keys) < training.LEAST_TRAINING_ROWS:
+        return None
+    sample, size = _sample(connection, state, recent if len(recent) else keys, RECENT_ROWS), _group_size(state)
+    groups = [sample[:size], training.outliers(snapshot, sample, size)]
     return _complete(connection, state, folder, snapshot, record, groups)
 
 
@@ -104,18 +112,20 @@ def _complete(
     folder: Path,
     snapshot: Snapshot,
     record: SnapshotRecord,
-    test_groups: list[tuple[Keys, int]],
+    test_groups: list[Vectors],
 ) -> SnapshotRecord | None:
-    """Fill the snapshot and test it on a sample of each group of rows. Write it only if it passes."""
-    most = 1 + state.passages // _ROWS_PER_TEST_QUERY
-    samples = [_sample(connection, state, keys, min(count, most)) for keys, count in test_groups]
+    """Fill the snapshot and test it on each group of stored vectors. Write it only if it passes."""
     blocks = until_cancelled(vectors_after(connection, 0, state.dimension))
-    if not RecallTest(samples, training.filling(snapshot, blocks)).calibrate(snapshot, connection, state):
+    if not RecallTest(test_groups, training.filling(snapshot, blocks)).calibrate(snapshot, connection, state):
         return None
     name = f"snapshot-{uuid.uuid4().hex}.faiss"
     checksum = snapshot.write(folder / name)
     flush_to_disk(folder)
     return replace(record, name=name, checksum=checksum, margins=tuple(snapshot.margins), noise=snapshot.noise)
+
+
+def _group_size(state: State) -> int:
+    return min(_TEST_QUERIES, 2 + state.passages // _ROWS_PER_TEST_QUERY)
 
 
 def _sample(connection: Connection, state: State, keys: Keys, count: int) -> Vectors:

@@ -25,7 +25,8 @@ from semsearch.types import Vectors
 
 LEAST_RECALL = 0.995  # measured, so that queries which were not measured still get 0.99
 _LIST_RECALL = 0.998  # the share of true neighbours that the scanned lists must hold
-_NOISE_SHARES = (0.75, 1.5, 3.0)  # of the quantization noise, tried in turn
+_NOISE_SHARES = (0.75, 1.0, 1.4, 2.0, 3.0)  # of the quantization noise, tried in turn
+_WIDENING = 1.1  # of the margins, with each try
 _TIE = 2e-6
 _READ_COST = 25_000  # of one row from the database, in numbers that a scan could compare instead
 _LEAST_READS = 400  # no query is too slow that reads only these
@@ -53,7 +54,7 @@ class RecallTest:
     def calibrate(self, snapshot: Snapshot, connection: Connection, state: State) -> bool:
         """Widen the snapshot's margins and noise as needed. Return whether it then has the recall, and beats a scan."""
         snapshot.margins = np.maximum(self._margins(snapshot), snapshot.margins or 0).tolist()
-        noise = max(quantization_noise(snapshot, self._queries[group]) for group in self._groups[:-1])
+        noise = quantization_noise(snapshot, self._queries[self._groups[0]])
         search = NearestSearch(
             connection, state, CachedVectors(snapshot, state.last_key, []), Scope(connection, SearchRequest())
         )
@@ -65,7 +66,7 @@ class RecallTest:
                 return False
             if all(recalls[group].mean() >= LEAST_RECALL for group in self._groups):
                 return True
-            snapshot.margins = [1.25 * margin for margin in snapshot.margins]
+            snapshot.margins = [_WIDENING * margin for margin in snapshot.margins]
         return False
 
     def _margins(self, snapshot: Snapshot) -> Vectors:

@@ -7,6 +7,7 @@ import numpy as np
 
 from semsearch._utils.batching import batched_by_weight
 from semsearch._utils.margins import ROWS_PER_CENTROID, fit_centroids, list_count
+from semsearch._utils.vectors import normalize
 from semsearch.store.local.search.snapshot import Snapshot
 from semsearch.store.local.sqlite.rows import Block
 from semsearch.store.local.sqlite.sql import NO_KEYS
@@ -57,5 +58,16 @@ def filling(snapshot: Snapshot, blocks: Iterable[Block]) -> Iterator[Block]:
 
 def quantization_noise(snapshot: Snapshot, sample: Vectors) -> float:
     """Return the standard deviation that compression adds to these vectors' scores, for a query of any direction."""
+    return float(_residuals(snapshot, sample).std())
+
+
+def outliers(snapshot: Snapshot, sample: Vectors, count: int) -> Vectors:
+    """Return up to `count` vectors that suit the snapshot worst: half by their codes, and half by their lists."""
+    distortion = np.linalg.norm(_residuals(snapshot, sample), axis=1)
+    closeness = (normalize(snapshot.project(sample)) @ snapshot.centroids.T).max(axis=1)
+    return sample[np.union1d(np.argsort(-distortion)[: 1 + count // 2], np.argsort(closeness)[: count // 2])]
+
+
+def _residuals(snapshot: Snapshot, sample: Vectors) -> Vectors:
     projected, quantizer = snapshot.project(sample), snapshot.index.pq
-    return float((projected - quantizer.decode(quantizer.compute_codes(projected))).std())
+    return np.asarray(projected - quantizer.decode(quantizer.compute_codes(projected)))

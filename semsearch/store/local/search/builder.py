@@ -4,10 +4,10 @@ import uuid
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from sqlite3 import Connection
 from typing import Literal
 
 import numpy as np
-from sqlalchemy import Connection
 
 from semsearch._utils.files import flush_to_disk
 from semsearch.errors import StorageError

@@ -2,22 +2,22 @@
 
 import threading
 from pathlib import Path
+from sqlite3 import Connection
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, bindparam
 
 from semsearch._utils.batching import batched
 from semsearch.store.local.search.snapshot import Snapshot
 from semsearch.store.local.sqlite.rows import BLOCK_ROWS, Block, vectors_after, vectors_at
-from semsearch.store.local.sqlite.schema import PASSAGE_BITS, passages
+from semsearch.store.local.sqlite.schema import PASSAGE_BITS
 from semsearch.store.local.sqlite.snapshot_record import SnapshotRecord
-from semsearch.store.local.sqlite.sql import NO_KEYS, contains, fetch_keys, joined
+from semsearch.store.local.sqlite.sql import NO_KEYS, contains, fetch_keys
 from semsearch.store.local.sqlite.state import State
 
 MAX_RECENT_ROWS = 32_768  # more are read from disk for each search, until a snapshot covers them
 _MAX_SCANNED_BYTES = 1 << 29  # the limit instead, where no snapshot is coming
-_VECTOR_KEYS_FROM = joined(passages.c.key).where(passages.c.key >= bindparam("first"), passages.c.vector.is_not(None))
+_VECTOR_KEYS_FROM = "SELECT group_concat(key) FROM passages WHERE key >= :first AND vector IS NOT NULL"
 
 
 class CachedVectors(NamedTuple):

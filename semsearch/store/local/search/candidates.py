@@ -1,9 +1,9 @@
 """One search within one transaction: chooses passages by vector, by keywords and among the pending."""
 
 from collections.abc import Callable, Iterable, Iterator
+from sqlite3 import Connection
 
 import numpy as np
-from sqlalchemy import Connection
 
 from semsearch._utils.batching import batched
 from semsearch._utils.vectors import cosines

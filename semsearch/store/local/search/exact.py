@@ -1,17 +1,16 @@
-"""Exact inner product over blocks of vectors."""
+"""Exact search: the inner product of each query with every vector."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import NamedTuple
 
-import faiss
 import numpy as np
 
 from semsearch.store.local.sqlite.rows import Block
 from semsearch.store.local.sqlite.sql import NO_KEYS, Keys
 from semsearch.types import Vectors
 
-_MANY_QUERIES = 8  # from here on NumPy's matrix product is quicker than FAISS's
+DEPTHS = (10, 40, 160)  # part of the format. A margin finds the nearest this many; beyond, every list is scanned
+_MANY_QUERIES = 4  # fewer do not repay a matrix product, which wakes BLAS's threads
 
 
 class Proposals(NamedTuple):
@@ -23,38 +22,31 @@ class Proposals(NamedTuple):
     depth: float = np.inf  # they were sought widely enough to hold the nearest this many
 
 
-@contextmanager
-def single_threaded() -> Iterator[None]:
-    """Keep FAISS to one thread. OpenMP's idle threads would spin between searches, and hang the child of a fork."""
-    threads = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(1)
-    try:
-        yield
-    finally:
-        faiss.omp_set_num_threads(threads)
-
-
 def scan(queries: Vectors, blocks: Iterable[Block], count: int) -> list[Proposals]:
-    """Return each query's best `count` passages."""
-    keys = [NO_KEYS]
-    seen = 0
-    heaps = faiss.ResultHeap(len(queries), count, keep_max=True)
+    """Return each query's best `count` passages. Of equal scores, the one that came first wins."""
+    floors = np.full((len(queries), 1), -np.inf, np.float32)  # a later passage must score more to enter
+    parts = [(NO_KEYS, NO_KEYS, np.empty(0, np.float32))]  # the query, key and score of each entry
+    seen = held = 0
     for block in blocks:
-        with single_threaded():
-            if len(queries) >= _MANY_QUERIES:
-                scores = queries @ block.vectors.T
-                heaps.heaps.addn(len(block.keys), faiss.swig_ptr(scores), seen)
-            elif len(block.keys):
-                scores, rows = faiss.knn(
-                    queries, block.vectors, min(count, len(block.keys)), faiss.METRIC_INNER_PRODUCT
-                )
-                heaps.add_result(scores, rows + seen)
-        keys.append(block.keys)
-        seen += len(block.keys)
-    with single_threaded():
-        heaps.finalize()
-    every_key = np.concatenate(keys)
-    return [
-        Proposals(every_key[rows[:seen]], scores[:seen], complete=seen <= count)
-        for scores, rows in zip(heaps.D, heaps.I, strict=True)
-    ]
+        is_few = len(queries) < _MANY_QUERIES
+        scores = np.vecdot(block.vectors, queries[:, None]) if is_few else queries @ block.vectors.T
+        if not seen and len(block.keys) > count:
+            floors = np.nextafter(np.partition(scores, -count)[:, -count, None], np.float32(-np.inf))
+        owners, rows = np.divmod(np.flatnonzero(scores > floors), len(block.keys))
+        parts.append((owners, block.keys[rows], scores[owners, rows]))
+        seen, held = seen + len(block.keys), held + len(rows)
+        if held > 3 * count * len(queries):
+            parts, held = [_best(parts, count)], count * len(queries)
+            floors = parts[0][2].reshape(len(queries), count)[:, -1:]
+    _, keys, scores = _best(parts, count)
+    shape = len(queries), min(seen, count)
+    return [Proposals(*row, seen <= count) for row in zip(keys.reshape(shape), scores.reshape(shape), strict=True)]
+
+
+def _best(parts: list[tuple[Keys, Keys, Vectors]], count: int) -> tuple[Keys, Keys, Vectors]:
+    """Return each query's best entries, by query and then by falling score."""
+    owners, keys, scores = map(np.concatenate, zip(*parts, strict=True))
+    order = np.lexsort((-scores, owners))
+    ordered = owners[order]
+    order = order[np.arange(len(order)) - ordered.searchsorted(ordered) < count]
+    return owners[order], keys[order], scores[order]

@@ -5,18 +5,17 @@ pass the filter, and gives their exact cosines. Proposals widen until no other p
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from sqlite3 import Connection
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection
 
 from semsearch._utils.batching import batched
 from semsearch._utils.threads import in_parallel
 from semsearch._utils.vectors import cosines
 from semsearch.store.local.search.cache import CachedVectors
-from semsearch.store.local.search.exact import Proposals, scan
+from semsearch.store.local.search.exact import DEPTHS, Proposals, scan
 from semsearch.store.local.search.scope import Scope
-from semsearch.store.local.search.snapshot import DEPTHS
 from semsearch.store.local.sqlite import rows
 from semsearch.store.local.sqlite.rows import Block
 from semsearch.store.local.sqlite.schema import PASSAGE_BITS

@@ -1,9 +1,8 @@
 """Reads the passages and documents of one search, each of them once, and makes candidates of them."""
 
 from collections.abc import Iterable, Sequence
+from sqlite3 import Connection
 from typing import NamedTuple
-
-from sqlalchemy import Connection
 
 from semsearch._utils.vectors import cosines
 from semsearch.store.candidates import Candidate, FieldScores

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from sqlite3 import Connection
 
-import faiss
 import numpy as np
-from sqlalchemy import Connection
 
 from semsearch._utils.batching import batched
 from semsearch._utils.kmeans import Labels
@@ -14,10 +13,10 @@ from semsearch._utils.vectors import normalize
 from semsearch.store.candidates import SearchRequest
 from semsearch.store.local.search.background import until_cancelled
 from semsearch.store.local.search.cache import CachedVectors
-from semsearch.store.local.search.exact import scan
+from semsearch.store.local.search.exact import DEPTHS, scan
 from semsearch.store.local.search.nearest import NearestSearch
 from semsearch.store.local.search.scope import Scope
-from semsearch.store.local.search.snapshot import DEPTHS, Snapshot
+from semsearch.store.local.search.snapshot import Snapshot
 from semsearch.store.local.search.training import quantization_noise
 from semsearch.store.local.sqlite.rows import Block
 from semsearch.store.local.sqlite.state import State
@@ -93,6 +92,8 @@ class RecallTest:
 
 
 def _lists_by_position(snapshot: Snapshot) -> Labels:
+    import faiss
+
     lists = snapshot.index.invlists
     list_of = np.empty(len(snapshot.keys), np.int64)
     for number in range(lists.nlist):

@@ -1,19 +1,14 @@
 """The documents that a search may return: those that pass its filter and that one of its sources holds."""
 
 import json
-
-from sqlalchemy import Connection
+from sqlite3 import Connection
 
 from semsearch.store.candidates import SearchRequest
 from semsearch.store.local.sqlite.matching import Matcher
-from semsearch.store.local.sqlite.schema import PASSAGE_BITS, occurrences, sources
-from semsearch.store.local.sqlite.sql import Keys, contains, distinct, fetch_keys, joined, listed_keys
+from semsearch.store.local.sqlite.schema import PASSAGE_BITS
+from semsearch.store.local.sqlite.sql import LISTED, Keys, contains, distinct, fetch_keys
 
-_HELD_BY = (
-    joined(occurrences.c.document)
-    .join_from(occurrences, sources, sources.c.key == occurrences.c.source)
-    .where(sources.c.path.in_(listed_keys))
-)
+_HELD_BY = f"SELECT group_concat(document) FROM occurrences JOIN sources ON sources.key = source WHERE path IN {LISTED}"
 
 
 class Scope:

@@ -5,32 +5,45 @@ the lists whose centroids score within a margin of its best one. The margins are
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-import faiss
 import numpy as np
 from numpy.typing import NDArray
 
 from semsearch._utils.margins import shortfalls
 from semsearch.store.local.search.checksums import checksum_of, is_intact
-from semsearch.store.local.search.exact import Proposals, single_threaded
+from semsearch.store.local.search.exact import DEPTHS, Proposals
 from semsearch.store.local.sqlite.schema import PASSAGE_BITS
 from semsearch.store.local.sqlite.snapshot_record import SnapshotRecord
 from semsearch.store.local.sqlite.sql import Keys
 from semsearch.types import Vectors
 
-DEPTHS = (10, 40, 160)  # part of the format. A margin finds the nearest this many; beyond, every list is scanned
 LEAST_SCANNED_ROWS = 16_000  # scanning these costs less than reading the hits
 _ONE_QUERY_KERNEL = 11  # a quarter quicker than FAISS's default, which is made for batches
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """Keep FAISS to one thread. OpenMP's idle threads would spin between searches, and hang the child of a fork."""
+    import faiss
+
+    threads = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(threads)
 
 
 @dataclass
 class Snapshot:
     """The vectors of the passages in `keys`, compressed."""
 
-    index: faiss.IndexIVFPQFastScan  # its ids are positions in `keys`
+    index: Any  # its ids are positions in `keys`
     rotation: Vectors
     centre: Vectors
     keys: Keys  # ascending
@@ -39,6 +52,8 @@ class Snapshot:
     centroids: Vectors = field(init=False)
 
     def __post_init__(self) -> None:
+        import faiss
+
         self.index.implem = _ONE_QUERY_KERNEL
         quantizer = faiss.downcast_index(self.index.quantizer)
         values = faiss.rev_swig_ptr(quantizer.get_xb(), quantizer.ntotal * quantizer.d)
@@ -47,6 +62,8 @@ class Snapshot:
     @classmethod
     def read(cls, folder: Path, record: SnapshotRecord) -> Snapshot | None:
         """Return None unless the file is the very one that was written: FAISS trusts what it parses."""
+        import faiss
+
         if not is_intact(folder / record.name, record.checksum):
             return None
         try:
@@ -59,6 +76,8 @@ class Snapshot:
 
     def write(self, file: Path) -> int:
         """Write through Python, which syncs and reports failures, and return the file's checksum."""
+        import faiss
+
         with file.open("xb") as stream:
             for array in (self.rotation, self.centre, self.keys):
                 np.save(stream, array)
@@ -84,6 +103,8 @@ class Snapshot:
 
     def propose(self, query: Vectors, count: int, depth: float, selection: NDArray[np.uint8] | None) -> Proposals:
         """Return `count` passages with estimated scores, from lists that should hold the nearest `depth`."""
+        import faiss
+
         gaps = shortfalls(self.project(query), self.centroids)
         # Selected rows may lie anywhere, so a selection is sought in every list.
         margin = np.interp(np.log(depth), np.log(DEPTHS), self.margins, right=np.inf) if selection is None else np.inf

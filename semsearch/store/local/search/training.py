@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 
-import faiss
 import numpy as np
 
 from semsearch._utils.batching import batched_by_weight
@@ -26,6 +25,8 @@ def training_rows(rows: int) -> int:
 
 def train(sample: Vectors, rows: int) -> Snapshot:
     """Return an empty snapshot for `rows` vectors, from a shuffled sample of them."""
+    import faiss
+
     dimension = sample.shape[1]
     width = max(_LEAST_WIDTH, dimension + dimension % 2)
     generator = np.random.default_rng(0)

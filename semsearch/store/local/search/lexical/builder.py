@@ -4,9 +4,8 @@ import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from sqlite3 import Connection
 from typing import NamedTuple
-
-from sqlalchemy import Connection
 
 from semsearch._utils.batching import batched_by_weight
 from semsearch._utils.files import flush_to_disk

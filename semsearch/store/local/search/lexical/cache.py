@@ -2,11 +2,11 @@
 
 import threading
 from pathlib import Path
+from sqlite3 import Connection
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection
 
 from semsearch.store.local.search.cache import precedes
 from semsearch.store.local.search.lexical.bm25 import InvertedIndex

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
+from sqlite3 import Connection
 
 import numpy as np
-from sqlalchemy import Connection
 
 from semsearch._utils.batching import batched_by_weight
 from semsearch.store.local.search.lexical.segment import Field, Segment, hash_terms, invert

@@ -4,11 +4,13 @@ import json
 import sys
 import time
 from functools import partial
-from pathlib import Path
+from itertools import batched
 
 import numpy as np
-from common import MODEL, peak_megabytes, seconds
+from common import MODEL, WORK, peak_megabytes, seconds
 from training import TheirTrainer  # noqa: F401 - a worker too
+
+FIELDS = ["text", "rank", "topic"]
 
 
 class Encoding:
@@ -78,21 +80,35 @@ class Reranker(Encoding):
 
 
 class Store:
-    """Rows have an id, a text, and the metadata `rank` and `topic`. A filter is (field, low, high)."""
+    """Rows have an id, a text, and the fields `rank` and `topic`, and a hit brings them all.
 
-    def build(self, folder, work):
-        """Seconds from rows in memory until the approximate index serves."""
-        rows = json.loads(Path(work, "rows.json").read_text())
-        return seconds(self._build, folder, np.load(Path(work, "stored.npy")), *rows)
+    A filter is (field, low, high). `effort` is the rival's own setting for a search by vector.
+    """
 
-    def run(self, queries, filters, effort):
+    def build(self, folder):
+        """Return the seconds from rows in memory until the approximate index serves."""
+        rows = json.loads((WORK / "rows.json").read_text())
+        vectors = np.load(WORK / "vectors.npy")[: len(rows[0])]
+        return seconds(self._build, folder, vectors, *rows)
+
+    def run(self, vectors, filters, effort):
+        """Return the seconds and the ids of each search by vector."""
         times, ids = [], []
-        for query, bounds in zip(np.array(queries, np.float32), filters, strict=True):
+        for vector, bounds in zip(np.array(vectors, np.float32), filters, strict=True):
             started = time.perf_counter()
-            found = self._search(query, bounds, effort)
+            hits = self._search(vector, bounds, effort)
             times.append(time.perf_counter() - started)
-            ids.append([int(id) for id in found])
+            ids.append([int(id) for id in hits])
         return times, ids
+
+    def keywords(self, texts):
+        """Return the seconds of each keyword search."""
+        return [seconds(self._keywords, text) for text in texts]
+
+    def hybrid(self, texts, vectors, effort):
+        """Return the seconds of each hybrid search, whose vector is given."""
+        pairs = zip(texts, np.array(vectors, np.float32), strict=True)
+        return [seconds(self._hybrid, text, vector, effort) for text, vector in pairs]
 
     def megabytes(self):
         return peak_megabytes()
@@ -107,21 +123,21 @@ class Semsearch(Store):
     def _build(self, folder, vectors, texts, ranks, topics):
         rows = enumerate(zip(texts, ranks, topics, strict=True))
         documents = (self._document(text, str(id), {"rank": rank, "topic": topic}) for id, (text, rank, topic) in rows)
-        with self._open(folder, create=True, model=MODEL) as index:
+        with self._open(folder, create=True) as index:
             index.add(documents, vectors=vectors)
 
     def open(self, folder):
         self._index = self._open(folder)
 
-    def _search(self, query, bounds, effort):
+    def _search(self, vector, bounds, effort):
         where = bounds and {bounds[0]: {"$gte": bounds[1], "$lt": bounds[2]}}
-        return [hit.id for hit in self._index.search(query, k=10, where=where)]
+        return [hit.id for hit in self._index.search(vector, k=10, where=where)]
 
-    def hybrid(self, texts, vectors, effort):
-        """Seconds for each query. As LanceDB does, it gets the query's vector ready-made."""
-        encoder, known = self._index.encoder(), dict(zip(texts, np.array(vectors, np.float32), strict=True))
-        encoder.encode = lambda queries, **options: np.array([known[query] for query in queries])
-        return [seconds(self._index.search, text, k=10, mode="hybrid") for text in texts]
+    def _keywords(self, text):
+        return self._index.search(text, k=10, mode="keyword")
+
+    def _hybrid(self, text, vector, effort):
+        return self._index.search(text, k=10, mode="hybrid", vector=vector)
 
 
 class Lance(Store):
@@ -143,53 +159,82 @@ class Lance(Store):
     def open(self, folder):
         self._table = self._connect(folder).open_table("rows")
 
-    def _search(self, query, bounds, effort):
-        search = self._table.search(query).distance_type("cosine").nprobes(effort[0]).refine_factor(effort[1])
-        if bounds:
-            search = search.where(f"{bounds[0]} >= {bounds[1]} AND {bounds[0]} < {bounds[2]}", prefilter=True)
-        return search.select(["id", "text", "rank", "topic", "_distance"]).limit(10).to_arrow()["id"].to_pylist()
-
     def index_words(self):
         self._table.create_index("text", config=self._kinds.FTS(), replace=True)
 
-    def hybrid(self, texts, vectors, effort):
-        """Seconds for each query, whose vector is given."""
+    def _search(self, vector, bounds, effort):
+        search = self._table.search(vector).distance_type("cosine").nprobes(effort[0]).refine_factor(effort[1])
+        if bounds:
+            search = search.where(_condition(*bounds), prefilter=True)
+        return search.select(["id", *FIELDS, "_distance"]).limit(10).to_arrow()["id"].to_pylist()
 
-        def search(text, vector):
-            query = self._table.search(query_type="hybrid").vector(vector).text(text).distance_type("cosine")
-            query.nprobes(effort[0]).refine_factor(effort[1]).select(["id", "text", "rank", "topic"]).limit(
-                10
-            ).to_arrow()
-
-        return [seconds(search, *query) for query in zip(texts, np.array(vectors, np.float32), strict=True)]
+    def _hybrid(self, text, vector, effort):
+        search = self._table.search(query_type="hybrid").vector(vector).text(text).distance_type("cosine")
+        return search.nprobes(effort[0]).refine_factor(effort[1]).select(["id", *FIELDS]).limit(10).to_arrow()
 
 
-class Chroma(Store):
+class Zvec(Store):
+    """An HNSW graph over int8 vectors, whose hits are scored again in float32."""
+
+    _BATCH = 1024  # the most that one insert takes
+
     def __init__(self):
-        import chromadb
+        import zvec
 
-        settings = chromadb.Settings(anonymized_telemetry=False)
-        self._connect = lambda folder: chromadb.PersistentClient(folder, settings=settings)
+        self._zvec = zvec
 
     def _build(self, folder, vectors, texts, ranks, topics):
-        client = self._connect(folder)
-        rows = client.create_collection("rows", embedding_function=None, configuration={"hnsw": {"space": "ip"}})
-        size = client.get_max_batch_size()
-        for start in range(0, len(texts), size):
-            ids = range(start, min(start + size, len(texts)))
-            rows.add(
-                ids=[str(id) for id in ids],
-                embeddings=vectors[start : start + size],
-                documents=texts[start : start + size],
-                metadatas=[{"rank": ranks[id], "topic": topics[id]} for id in ids],
-            )
+        zvec, kinds = self._zvec, self._zvec.DataType
+        graph = zvec.HnswIndexParam(zvec.MetricType.IP, 16, 100, zvec.QuantizeType.INT8)
+        inverted = zvec.InvertIndexParam(enable_range_optimization=True)
+        fields = [zvec.FieldSchema(name, kinds.INT32, index_param=inverted) for name in ("rank", "topic")]
+        schema = zvec.CollectionSchema(
+            name="rows",
+            fields=[zvec.FieldSchema("text", kinds.STRING), *fields],
+            vectors=zvec.VectorSchema("vector", kinds.VECTOR_FP32, vectors.shape[1], graph),
+        )
+        collection = zvec.create_and_open(folder, schema)
+        documents = (
+            zvec.Doc(str(id), vectors={"vector": vector}, fields=dict(zip(FIELDS, values, strict=True)))
+            for id, (vector, *values) in enumerate(zip(vectors, texts, ranks, topics, strict=True))
+        )
+        for batch in batched(documents, self._BATCH, strict=False):
+            collection.insert(list(batch))
+        collection.optimize()
+        collection.flush()
 
     def open(self, folder):
-        self._rows = self._connect(folder).get_collection("rows")
+        self._collection = self._zvec.open(folder, self._zvec.CollectionOption(read_only=True))
 
-    def _search(self, query, bounds, effort):
-        where = bounds and {"$and": [{bounds[0]: {"$gte": bounds[1]}}, {bounds[0]: {"$lt": bounds[2]}}]}
-        return self._rows.query(query_embeddings=[query], n_results=10, where=where)["ids"][0]
+    def _search(self, vector, bounds, effort):
+        settings = self._zvec.HnswQueryParam(ef=effort[0], is_using_refiner=True, scale_factor=effort[1])
+        query = self._zvec.Query("vector", vector=vector, param=settings)
+        hits = self._collection.query(query, topk=10, filter=bounds and _condition(*bounds), output_fields=FIELDS)
+        return [hit.id for hit in hits]
+
+
+class Bm25s(Store):
+    """bm25s in memory, on its Numba backend, with English stems and stop words."""
+
+    def __init__(self):
+        import bm25s
+        import Stemmer
+
+        self._texts = json.loads((WORK / "rows.json").read_text())[0]
+        self._tokenizer = bm25s.tokenization.Tokenizer(stemmer=Stemmer.Stemmer("english"))
+        self._index = bm25s.BM25(backend="numba")
+        self._index.index(
+            self._tokenizer.tokenize(self._texts, return_as="tuple", show_progress=False), show_progress=False
+        )
+
+    def _keywords(self, text):
+        terms = self._tokenizer.tokenize([text], update_vocab=False, show_progress=False)
+        [rows], _ = self._index.retrieve(terms, k=10, n_threads=1, show_progress=False)
+        return [self._texts[row] for row in rows]
+
+
+def _condition(field, low, high):
+    return f"{field} = {low}" if high == low + 1 else f"{field} >= {low} AND {field} < {high}"
 
 
 if __name__ == "__main__":

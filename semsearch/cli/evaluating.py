@@ -58,41 +58,56 @@ def sts(paths: tuple[str, ...], plot: Path | None, format: str, **settings: Any)
 
 @evaluate.command()
 @click.argument("folder", required=False, metavar="[DIR]")
-@options.models
-@click.option("--mode", "modes", type=options.MODES, multiple=True, default=["dense"], help="Repeat it to compare.")
+@click.option("--queries", metavar="F", help="A table of queries and the files or ids that answer them.")
+@click.option("--qrels", "judgments", metavar="F", help="Judgments apart: a table of query id, document id and grade.")
+@click.option(
+    "--model", "models", metavar="M", multiple=True, help="Repeat it to compare. By default, the index's own model."
+)
+@click.option(
+    "--mode",
+    "modes",
+    type=click.Choice(["auto", "dense", "keyword", "hybrid"]),
+    multiple=True,
+    default=["auto"],
+    show_default=True,
+    help="Repeat it to compare.",
+)
 @click.option("--rerank", is_flag=True, help="Also measure each mode with reranking.")
-@click.option("--split", default="test", show_default=True, help="Which of DIR's judgments.")
-@click.option("--truncate", is_flag=True, help="Encode only each document's beginning, as MTEB does.")
-@click.option("--queries", metavar="F", help="In place of DIR: a table of ids and texts to ask the index.")
-@click.option("--qrels", metavar="F", help="With --queries: a table of query id, document id and grade.")
+@click.option("--reranker", metavar="MODEL", help="Rerank with this cross-encoder in place of the default one.")
+@click.option("--split", default="test", show_default=True, help="Which of a BEIR folder's judgments.")
+@click.option("--truncate", is_flag=True, help="Encode only each BEIR document's beginning, as MTEB does.")
 @options.index
 @options.precision("float32")
 @options.device
 @options.format
-def retrieval(folder: Any, queries: Any, qrels: Any, path: str, format: str, **settings: Any) -> None:
-    """Measure search on a BEIR folder, or on your own queries against your index.
+def retrieval(folder: str | None, path: str, format: str, split: str, truncate: bool, **settings: Any) -> None:
+    """Measure search on a BEIR folder, or with your own queries on a folder of files or on your index.
 
     The gain is in nDCG@10, over the first row. Intervals hold 95% of paired bootstrap resamples.
 
     \b
     Example:
-      semsearch eval retrieval scifact --mode dense --mode hybrid
-      semsearch eval retrieval --queries queries.csv --qrels judgments.csv --index notes
+      semsearch eval retrieval scifact --mode dense --mode auto
+      semsearch eval retrieval src --queries questions.csv
+      semsearch eval retrieval --queries questions.csv --index notes --model all-MiniLM-L6-v2 --model models/mine
     """
-    if bool(queries) != bool(qrels) or bool(folder) == bool(queries):
-        raise click.UsageError("give either a BEIR folder, or both --queries and --qrels")
-    own = ["path"] if folder else ["models", "split", "truncate", "precision"]
-    if any(click.get_current_context().get_parameter_source(name) == ParameterSource.COMMANDLINE for name in own):
-        raise click.UsageError("--index goes with --queries; --model, --split, --truncate and --precision with DIR")
+    if not (folder or settings["queries"]):
+        raise click.UsageError("give a BEIR folder, or --queries for a folder of files or for the index")
+    if settings["judgments"] and not settings["queries"]:
+        raise click.UsageError("--qrels goes with --queries")
+    if folder and _is_given("path"):
+        raise click.UsageError("give either DIR or --index")
+    if settings["queries"] and (truncate or _is_given("split")):
+        raise click.UsageError("--split and --truncate go with a BEIR folder, which has its own queries")
     from semsearch.evaluation.retrieval import evaluate_index, evaluate_retrieval
     from semsearch.index import Index
 
-    if folder:
-        with progress_bar("Indexing") as progress:
-            results = evaluate_retrieval(folder, **settings, progress=progress)
-    else:
-        with Index.open(path, device=settings["device"]) as index:
-            results = evaluate_index(index, queries, qrels, settings["modes"], rerank=settings["rerank"])
+    with progress_bar("Encoding") as progress:
+        if folder:
+            results = evaluate_retrieval(folder, split=split, truncate=truncate, **settings, progress=progress)
+        else:
+            with Index.open(path, device=settings["device"]) as index:
+                results = evaluate_index(index, **settings, progress=progress)
     if results[0].missing:
         note(f"The index lacks {counted(results[0].missing, 'relevant document')}, which count as not found.")
     rows = [_retrieval_row(result, format) for result in results]
@@ -101,6 +116,10 @@ def retrieval(folder: Any, queries: Any, qrels: Any, path: str, format: str, **s
         best = max(results, key=lambda result: result.gain)
         print("\nThe best row's worst queries:")
         print_records((query._asdict() for query in best.worst), format, ("ndcg", "first_relevant", "id", "text"))
+
+
+def _is_given(parameter: str) -> bool:
+    return click.get_current_context().get_parameter_source(parameter) == ParameterSource.COMMANDLINE
 
 
 def _retrieval_row(result: Any, format: str) -> dict[str, Any]:

@@ -11,9 +11,10 @@ from semsearch._utils.validation import as_list
 from semsearch.encoding.encoder import Encoder, ModelChoice
 from semsearch.errors import InputError, UnreadFilesError
 from semsearch.evaluation.metrics import DEPTH
+from semsearch.evaluation.questions import read_questions
 from semsearch.evaluation.results import RetrievalResult, Run, summarize
 from semsearch.index import Index
-from semsearch.reading.qrels import Qrels, read_beir, read_qrels
+from semsearch.reading.qrels import Qrels, read_beir
 from semsearch.search.request import SearchOptions
 from semsearch.types import Document, Hit, Mode, PathLike, Precision, ProgressCallback, Span, Vectors, same_space
 
@@ -36,10 +37,11 @@ def evaluate_retrieval(
     """Index a folder in a temporary place, once for each model, and measure search on it.
 
     Args:
-        folder: A data set in BEIR's layout, or, with `queries` and `judgments`, any folder of files.
+        folder: A data set in BEIR's layout, or, with `queries`, any folder of files.
         models: One or more models. By default, the one that a new index would choose.
         modes: One or more search modes.
-        queries: A table of the queries' ids and texts.
+        queries: A table of the queries' ids and texts. Without `judgments`, one of queries and the files or ids that
+            answer them.
         judgments: A table of query ids, document ids and grades. A file's id is its path within the folder.
         rerank: Whether to measure each mode with reranking too.
         reranker: The cross-encoder to rerank with, in place of the default one.
@@ -57,14 +59,14 @@ def evaluate_retrieval(
         ModelError: A model cannot be loaded.
     """
     searches = _searches(modes, rerank, reranker)
-    if (queries is None) != (judgments is None):
-        raise InputError("a folder of files needs both queries and judgments; a BEIR folder needs neither")
-    if queries is None or judgments is None:
+    if queries is None and judgments is not None:
+        raise InputError("the judgments have no queries; give both, or neither for a BEIR folder")
+    if queries is None:
         corpus, qrels = read_beir(folder, split)
     elif truncate:
         raise InputError("truncate applies to a BEIR folder only; leave it out")
     else:
-        corpus, qrels = None, read_qrels(queries, judgments)
+        corpus, qrels = None, read_questions(queries, judgments)
     encoders: list[Any] = _load(models, precision, device)
     if truncate:
         encoders = [_Truncating(encoder) for encoder in encoders or [Encoder.load(precision=precision, device=device)]]
@@ -86,7 +88,7 @@ def evaluate_retrieval(
 def evaluate_index(
     index: Index,
     queries: PathLike,
-    judgments: PathLike,
+    judgments: PathLike | None = None,
     modes: Mode | Iterable[Mode] = "auto",
     *,
     models: ModelChoice | Iterable[ModelChoice] = (),
@@ -99,8 +101,9 @@ def evaluate_index(
     """Measure search on an index with your own queries, or compare models on its documents.
 
     Args:
-        index: The index. Its documents and its model stay as they are.
-        queries: A table of the queries' ids and texts.
+        index: The index. Its documents and its model stay as they are, and any deferred encoding is finished.
+        queries: A table of the queries' ids and texts. Without `judgments`, one of queries and the files or ids that
+            answer them.
         judgments: A table of query ids, document ids and grades. A file's id is its path, or enough of that path's end
             to tell it from the other files.
         modes: One or more search modes.
@@ -118,15 +121,16 @@ def evaluate_index(
         InputError: A table cannot be read, or the judgments name none of the index's documents.
         ModelError: A model cannot be loaded.
     """
-    searches, qrels = _searches(modes, rerank, reranker), read_qrels(queries, judgments)
+    searches, qrels = _searches(modes, rerank, reranker), read_questions(queries, judgments)
     judged, runs = _Judged.within(index, qrels, "."), list[Run]()
     encoders: list[Encoder | None] = [*_load(models, precision, device)]
     for encoder in encoders or [None]:
         if encoder is None or same_space(encoder.model, index.info().model):
+            index.finish_encoding(progress=progress)  # or each query's score would depend on those before it
             runs += _runs(index, judged, searches)
             continue
         with tempfile.TemporaryDirectory() as scratch:
-            index.copy_to(scratch)
+            index.copy_to(scratch, progress=progress)
             with Index.open(scratch) as copy:
                 copy.reindex(encoder, progress=progress)
                 runs += _runs(copy, judged, searches)
@@ -178,8 +182,10 @@ def _match_files(index: Index, ids: Iterable[str], folder: PathLike) -> dict[str
 
 def _searches(modes: Mode | Iterable[Mode], rerank: bool, reranker: PathLike | None) -> list[SearchOptions]:
     """Return the options of each search to measure, so that a bad one is refused before any indexing."""
+    if not (modes := as_list(modes)):
+        raise InputError("there is no mode to measure; give at least one")
     searches = []
-    for mode in as_list(modes):
+    for mode in modes:
         reranked = SearchOptions(mode=mode, rerank=rerank, reranker=reranker)
         searches += [SearchOptions(mode=mode), reranked] if reranked.reranks else [reranked]
     return searches

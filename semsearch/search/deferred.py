@@ -4,6 +4,7 @@ Keywords propose a fixed number of passages, in two rounds, and only those are e
 strongest terms of the best passages so far, which reaches answers that the query's own words rank low.
 """
 
+import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -36,12 +37,16 @@ MIN_COVERAGE = 0.3  # of the query's terms by idf, in the best keyword match
 _FILL_TEXTS = 1024  # in one transaction, so that a kill loses little
 
 
-def finish_encoding(store: Store, encoder: Encoder, progress: ProgressCallback | None = None) -> int:
-    """Encode and store every pending passage, and return the number of texts encoded."""
+def finish_encoding(
+    store: Store, encoder: Encoder, progress: ProgressCallback | None = None, limit: int | None = None
+) -> int:
+    """Encode and store the pending passages, or the oldest `limit` of them, and return the number of texts encoded."""
     tracker, contents, encoded = ProgressTracker(progress), store.contents(), 0
-    while texts := store.pending(_FILL_TEXTS):
+    most = sys.maxsize if limit is None else limit
+    while encoded < most and (texts := store.pending(min(_FILL_TEXTS, most - encoded))):
+        total = min(encoded + store.contents().pending, most)
         encoded += len(texts)
-        tracker.begin_batch(len(texts), encoded / max(contents.pending, encoded) if len(texts) == _FILL_TEXTS else 1)
+        tracker.begin_batch(len(texts), encoded / max(total, encoded))
         vectors = encoder.encode(texts, role="passage", bulk=_is_large(contents), progress=tracker.follow)
         store.fill(encoder.model, dict(zip(texts, vectors, strict=True)))
     if encoded:

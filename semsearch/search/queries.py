@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from semsearch._utils.validation import check_text
 from semsearch._utils.vectors import as_matrix, mean_vectors, normalize, peak_scaled
-from semsearch.encoding.resolver import cannot_read, is_unreadable
-from semsearch.errors import InputError
+from semsearch.encoding.resolver import is_unreadable
+from semsearch.errors import InputError, UnreadableQueryError
 from semsearch.store.candidates import KeywordQuery
 from semsearch.store.protocol import Contents
 from semsearch.types import Vectors
@@ -48,7 +48,10 @@ def encode_queries(encoder: Encoder, texts: Sequence[str], *, must_read: bool) -
     for text, spans in zip(texts, encoder.split(texts), strict=True):
         pieces.append([] if is_unreadable(spans) else [text[span.start : span.end] for span in spans if span.readable])
         if must_read and not pieces[-1]:
-            raise cannot_read(encoder.model, f'the query "{text:.40}"')
+            raise UnreadableQueryError(
+                f'model "{encoder.model.name}" cannot read the query "{text:.40}"; search by words with the keyword '
+                "mode, or move the index to a multilingual model (`semsearch reindex --model M`)"
+            )
     readable = [piece for query in pieces for piece in query]
     vectors: ArrayLike = encoder.encode(readable, role="query", bulk=False) if readable else []
     return mean_vectors(pieces, as_matrix(vectors, encoder.model.dimension))

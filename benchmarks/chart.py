@@ -9,9 +9,9 @@ from pathlib import Path
 
 from common import HERE
 from matplotlib.figure import Figure
-from results import PAGE, RATIOS, report
+from results import DOCS, RATIOS, report
 
-OURS = ("onnxruntime", "tokenizers", "faiss-cpu", "numpy", "sqlalchemy", "distributed")
+OURS = ("onnxruntime", "tokenizers", "faiss-cpu", "numpy", "distributed")
 FEATURES = ("avx2", "avx512f", "avx512_vnni", "avx512_bf16", "amx_int8")
 GOAL = 2
 
@@ -32,7 +32,7 @@ def draw():
     axes.axvline(1, color="black", linewidth=0.8)
     axes.axvline(GOAL, color="black", linewidth=0.5, linestyle=":", zorder=0)
     axes.spines[["top", "right", "left"]].set_visible(False)
-    figure.savefig(PAGE.with_suffix(".png"), dpi=100)
+    figure.savefig(DOCS / "benchmarks.png", dpi=100)
 
 
 def describe():

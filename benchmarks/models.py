@@ -1,12 +1,13 @@
-"""The table in docs/models.md: each model's quality, speed and size. Name some models to run only those.
+"""The table in docs/models.md: each model's quality by the cosine alone, its speed and its size.
 
-Quality is by the cosine alone, with every text encoded as a large job. `--quality` or `--speed` runs one part.
+Quality takes minutes and is kept in the work folder, so delete that file after a change to the encoder.
 """
 
-import sys
+import json
 
 import numpy as np
-from common import abstracts, data, seconds
+from common import WORK, abstracts, data, seconds
+from results import report
 
 from semsearch import Encoder, evaluate_sts
 from semsearch.encoding.model.files import weight_files
@@ -15,14 +16,14 @@ from semsearch.evaluation.metrics import measure
 from semsearch.reading.qrels import read_beir
 from semsearch.types import PASSAGE_TOKENS
 
-MODELS = (
-    "all-MiniLM-L6-v2",
-    "ibm-granite/granite-embedding-30m-english",
-    "paraphrase-multilingual-MiniLM-L12-v2",
-    "ibm-granite/granite-embedding-small-english-r2",
-    "intfloat/e5-small-v2",
-)
-COLLECTIONS = ("covid-faq", "xquad-en", "xquad-de", "cranfield")
+MODELS = {
+    "all-MiniLM-L6-v2": "English",
+    "ibm-granite/granite-embedding-30m-english": "English",
+    "ibm-granite/granite-embedding-small-english-r2": "English",
+    "intfloat/e5-small-v2": "English",
+    "paraphrase-multilingual-MiniLM-L12-v2": "About 50",
+}
+COLLECTIONS = {"SciFact": "scifact", "Cranfield": "cranfield", "FAQ": "covid-faq", "XQuAD de": "xquad-de"}
 
 
 def passages_of(encoder, texts):
@@ -44,24 +45,23 @@ def ndcg(encoder, folder):
 
 
 def quality(model):
-    [similarity] = evaluate_sts(data("stsb/sts-test.csv"), model, precision="auto")
-    yield "STSb", f"{100 * similarity.cosine.spearman:.1f}"
-    encoder = Encoder.load(model, precision="auto")
-    for name in COLLECTIONS:
-        yield name, f"{100 * ndcg(encoder, data(name)):.1f}"
+    kept = WORK / f"quality-{model.rpartition('/')[2]}.json"
+    if not kept.exists():
+        [similarity] = evaluate_sts(data("stsb/sts-test.csv"), model, precision="auto")
+        encoder = Encoder.load(model, precision="auto")
+        scores = [similarity.cosine.spearman, *(ndcg(encoder, data(name)) for name in COLLECTIONS.values())]
+        kept.write_text(json.dumps([f"{100 * score:.1f}" for score in scores]))
+    return json.loads(kept.read_text())
 
 
-def speed(model):
+def speed_and_size(model):
     encoder, texts = Encoder.load(model, precision="auto"), abstracts()[:64]
     passages, _ = passages_of(encoder, texts)
     turns = [seconds(encoder.encode, passages, role="passage", bulk=True) for _ in range(4)]
-    yield "abstracts/s", f"{len(texts) / np.median(turns[1:]):.0f}"
-    yield "MB", f"{sum(file.stat().st_size for file in weight_files(locate(model).folder)) / 1e6:.0f}"
-    yield "dimension", encoder.model.dimension
-    yield "tokens", encoder.max_length
+    megabytes = sum(file.stat().st_size for file in weight_files(locate(model).folder)) / 1e6
+    return [f"{len(texts) / np.median(turns[1:]):.0f}", f"{megabytes:.0f}", encoder.model.dimension]
 
 
 if __name__ == "__main__":
-    parts = [part for part in (quality, speed) if f"--{part.__name__}" in sys.argv] or [quality, speed]
-    for model in [argument for argument in sys.argv[1:] if not argument.startswith("--")] or MODELS:
-        print(model, *(f"{name} {value}" for part in parts for name, value in part(model)), sep=" | ", flush=True)
+    rows = [[f"`{model}`", spoken, *quality(model), *speed_and_size(model)] for model, spoken in MODELS.items()]
+    report("models", ["Model", "Languages", "STSb", *COLLECTIONS, "Abstracts/s", "MB", "Dimensions"], *rows)

@@ -1,5 +1,6 @@
 """ModernBERT on the CPU graph, beside sentence-transformers in float32. Rivals take turns, round by round."""
 
+import json
 import subprocess
 import sys
 from functools import partial
@@ -7,6 +8,7 @@ from statistics import median
 
 import numpy as np
 from common import abstracts, peak_megabytes, seconds, sentences
+from results import ratio, report
 
 from semsearch import Encoder
 
@@ -27,36 +29,40 @@ def speed():
         Encoder.load(MODEL).encode,
         partial(Encoder.load(MODEL, precision="auto").encode, role="passage", bulk=True),
     ]
-    print("| | sentence-transformers | float32 | int8 | Largest float32 error | int8 cosine, mean / worst |")
-    print("|---|---|---|---|---|---|")
     # On so few passages, its default batch of 32 would be largely padding.
     for name, texts, size, batch in (("Sentences/s", sentences(), 640, 32), ("Passages/s", abstracts(), 32, 4)):
         rivals = [partial(theirs.encode, batch_size=batch, normalize_embeddings=True), *ours]
         reference, exact, int8 = (encode(texts[-size:]) for encode in rivals)  # this also warms each one up
         turns = [[seconds(encode, texts[turn * size :][:size]) for encode in rivals] for turn in range(ROUNDS)]
         rates = [size / median(times) for times in zip(*turns, strict=True)]
-        cells = [f"{rates[n]:,.1f} ({median(turn[0] / turn[n] for turn in turns):.1f}×)" for n in (1, 2)]
+        ratios = [
+            ratio(f"ModernBERT on {name[:-2].lower()} in {how}, against sentence-transformers", speedup)
+            for how, speedup in zip(
+                ("float32", "int8"), np.median([[a / b, a / c] for a, b, c in turns], 0), strict=True
+            )
+        ]
         cosines = (reference * int8).sum(axis=1)
-        fidelity = f"{np.abs(reference - exact).max():.0e} | {cosines.mean():.4f} / {cosines.min():.4f}"
-        print(f"| {name} | {rates[0]:,.1f} | {' | '.join(cells)} | {fidelity} |", flush=True)
+        cells = [f"{rate:,.1f} ({times})" for rate, times in zip(rates[1:], ratios, strict=True)]
+        fidelity = f"{np.abs(reference - exact).max():.0e}", f"{cosines.mean():.4f} / {cosines.min():.4f}"
+        yield [name, f"{rates[0]:,.1f}", *cells, *fidelity]
 
 
 def memory():
-    print("\n| Tokens in one text | Peak memory of the process, float32 | Seconds |\n|---|---|---|", flush=True)
     for tokens in (10, 4000, 8000):
-        subprocess.run([sys.executable, __file__, str(tokens)], check=True)
+        yield json.loads(subprocess.check_output([sys.executable, __file__, str(tokens)]))
 
 
 def encode_one(tokens):
     encoder = Encoder.load(MODEL)
     encoder.encode("warm-up")
     taken = seconds(encoder.encode, long_text(tokens))
-    print(f"| {encoder.count_tokens([long_text(tokens)]):,} | {peak_megabytes():,.0f} MB | {taken:.2f} |")
+    print(json.dumps([f"{encoder.count_tokens(long_text(tokens)):,}", f"{peak_megabytes():,.0f} MB", f"{taken:.2f}"]))
 
 
 if __name__ == "__main__":
     if sys.argv[1:]:
         encode_one(int(sys.argv[1]))
     else:
-        speed()
-        memory()
+        head = ["", "sentence-transformers", "float32", "int8", "Largest float32 error", "int8 cosine, mean / worst"]
+        report("modernbert", head, *speed())
+        report("modernbert-memory", ["Tokens in one text", "Peak memory, in float32", "Seconds"], *memory())

@@ -11,7 +11,7 @@ from results import report
 
 from semsearch import Encoder
 from semsearch._utils.threads import core_count, in_parallel
-from semsearch.encoding import sessions
+from semsearch.encoding.backends.onnx import sessions
 from semsearch.encoding.backends.onnx.batches import batches
 from semsearch.encoding.backends.onnx.graph import Graph
 
@@ -45,8 +45,9 @@ def peak_test(folder):
 def shares(encoder, texts, folder):
     options = sessions._options(1)
     options.enable_profiling, options.profile_file_prefix = True, str(folder / "profile")
-    session = sessions.onnxruntime.InferenceSession(encoder._runtimes._int8._folder() / "graph.onnx", options)
-    for _, ids in batches(encoder._runtimes.tokens.ids(texts, None)):
+    graph = encoder.backend.runtime(bulk=True)._verified_graph(reread=False).folder / "graph.onnx"
+    session = sessions.onnxruntime.InferenceSession(graph, options)
+    for _, ids in batches(encoder.backend.tokenizer.ids(texts, None)):
         session.run(None, {"ids": ids})
     times = Counter()
     for event in json.loads(Path(session.end_profiling()).read_text()):

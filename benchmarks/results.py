@@ -1,11 +1,11 @@
-"""Where figures go: tables into their marked places in docs/benchmarks.md, and ratios into its chart."""
+"""Where figures go: tables into their marked places in the docs, and ratios into the chart."""
 
 import json
 import re
 
 from common import HERE
 
-PAGE = HERE.parent / "docs" / "benchmarks.md"
+DOCS = HERE.parent / "docs"
 RATIOS = HERE / "ratios.json"
 
 
@@ -15,9 +15,9 @@ def report(name, *rows):
     table = "\n".join(lines)
     print(table, end="\n\n", flush=True)
     pattern = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
-    text, places = pattern.subn(lambda found: f"{found[1]}{table}\n{found[2]}", PAGE.read_text(encoding="utf-8"))
-    assert places == 1, f"{PAGE.name} has no place for {name}"
-    PAGE.write_text(text, encoding="utf-8")
+    [page] = [page for page in DOCS.glob("*.md") if pattern.search(page.read_text(encoding="utf-8"))]
+    text = pattern.sub(lambda place: f"{place[1]}{table}\n{place[2]}", page.read_text(encoding="utf-8"))
+    page.write_text(text, encoding="utf-8")
 
 
 def ratio(label, value):

@@ -1,17 +1,16 @@
 """A static model against model2vec, and `semsearch index` with one on all the sentences.
 
-The model is a random table over MiniLM's vocabulary, which is right for timing alone. Run this where model2vec is
-installed. `python static.py encode` and `python static.py index` run one part.
+The model is a random table over MiniLM's vocabulary, which is right for timing alone.
 """
 
 import json
 import resource
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import MODEL, abstracts, folder_megabytes, process_seconds, seconds, sentences
+from common import MODEL, SEMSEARCH, abstracts, folder_megabytes, process_seconds, seconds, sentences
+from results import ratio, report
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer
 
@@ -37,28 +36,26 @@ def compare_encoding(folder):
 
     encoders = Encoder.load(folder).encode, StaticModel.from_pretrained(folder).encode
     every = sentences()
-    print("| Texts | semsearch | model2vec | Ratio |\n|---|---|---|---|")
-    for kind, texts in [("sentences", every), ("sentences", every[:10_000]), ("abstracts", abstracts())]:
+    for kind, texts in [("sentences", every[:100_000]), ("sentences", every[:1000]), ("abstracts", abstracts())]:
         np.testing.assert_allclose(*(encode(texts[:2000]) for encode in encoders), atol=1e-5)
         turns = [[seconds(encode, texts) for encode in encoders] for _ in range(ROUNDS)]
         ours, theirs = len(texts) / np.median(turns, axis=0)
-        print(f"| {len(texts):,} {kind} | {ours:,.0f}/s | {theirs:,.0f}/s | {ours / theirs:.2f} |")
+        label = f"{len(texts):,} {kind}"
+        times = ratio(f"A static model on {label}, against model2vec", ours / theirs)
+        yield [label, f"{theirs:,.0f}/s", f"{ours:,.0f}/s ({times})"]
 
 
 def time_indexing(folder):
     texts, corpus, index = sentences(), folder / "sentences.txt", folder / "index"
     corpus.write_text("\n".join(texts), encoding="utf-8")
-    spent = process_seconds(sys.executable, "-m", "semsearch", "index", corpus, "--model", folder, "--index", index)
+    spent = process_seconds(SEMSEARCH, "index", corpus, "--model", folder, "--index", index)
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6
-    print(
-        f"index: {len(texts):,} texts in {spent:.1f} s ({len(texts) / spent:,.0f}/s), "
-        f"{peak:.0f} MB of memory at most, {folder_megabytes(index):.0f} MB on disk"
-    )
+    sizes = f"{peak:,.0f} MB of memory, {folder_megabytes(index):,.0f} MB on disk"
+    return [f"`semsearch index`, {len(texts):,} sentences", "", f"{spent:.1f} s, {sizes}"]
 
 
 if __name__ == "__main__":
-    parts = {"encode": compare_encoding, "index": time_indexing}
     with tempfile.TemporaryDirectory() as scratch:
         write_model(Path(scratch))
-        for part in sys.argv[1:] or parts:
-            parts[part](Path(scratch))
+        indexing = time_indexing(Path(scratch))  # first, since a child's peak memory starts at its parent's
+        report("static", ["", "model2vec", "semsearch"], *compare_encoding(Path(scratch)), indexing)

@@ -2,7 +2,7 @@
 
 import json
 
-import model2vec_rs
+import model2vec
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
@@ -55,7 +55,7 @@ def write_model2vec(folder, tokenizer, tensors=None, **config):
 )
 def test_model2vecs_layout_gives_model2vecs_vectors(tmp_path, tokenizer, tensors):
     write_model2vec(tmp_path, tokenizer, tensors, normalize=len(tensors) > 1)
-    expected = model2vec_rs.StaticModel.from_pretrained(tmp_path).encode(TEXTS)
+    expected = model2vec.StaticModel.from_pretrained(tmp_path).encode(TEXTS)
     np.testing.assert_allclose(Encoder.load(tmp_path).encode(TEXTS, normalize=False), expected, atol=1e-5)
 
 

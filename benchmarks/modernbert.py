@@ -35,11 +35,10 @@ def speed():
         reference, exact, int8 = (encode(texts[-size:]) for encode in rivals)  # this also warms each one up
         turns = [[seconds(encode, texts[turn * size :][:size]) for encode in rivals] for turn in range(ROUNDS)]
         rates = [size / median(times) for times in zip(*turns, strict=True)]
+        speedups = [median(turn[0] / turn[n] for turn in turns) for n in (1, 2)]
         ratios = [
             ratio(f"ModernBERT on {name[:-2].lower()} in {how}, against sentence-transformers", speedup)
-            for how, speedup in zip(
-                ("float32", "int8"), np.median([[a / b, a / c] for a, b, c in turns], 0), strict=True
-            )
+            for how, speedup in zip(("float32", "int8"), speedups, strict=True)
         ]
         cosines = (reference * int8).sum(axis=1)
         cells = [f"{rate:,.1f} ({times})" for rate, times in zip(rates[1:], ratios, strict=True)]

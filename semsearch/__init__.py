@@ -29,6 +29,10 @@ if TYPE_CHECKING:
     from semsearch.index import Index as Index
     from semsearch.plots import plot_clusters as plot_clusters
     from semsearch.plots import plot_sts as plot_sts
+    from semsearch.projects import Project as Project
+    from semsearch.projects import ProjectCache as ProjectCache
+    from semsearch.projects import clear_caches as clear_caches
+    from semsearch.projects import list_caches as list_caches
     from semsearch.reading.pairs import Columns as Columns
     from semsearch.training.run import train as train
     from semsearch.training.settings import Evaluation as Evaluation
@@ -43,13 +47,15 @@ if TYPE_CHECKING:
     from semsearch.types import Progress as Progress
     from semsearch.types import Report as Report
     from semsearch.types import Span as Span
+    from semsearch.types import Status as Status
 
     __version__: str
 
 # The public names by module, in the order of the reference page.
 _EXPORTS = {
     "index": "Index",
-    "types": "Document Hit Report Info ModelInfo FieldSummary Occurrence Progress Span",
+    "projects": "Project list_caches clear_caches ProjectCache",
+    "types": "Document Hit Report Info Status ModelInfo FieldSummary Occurrence Progress Span",
     "encoding.encoder": "Encoder TextEncoder",
     "analysis.clusters": "Cluster",
     "analysis.duplicates": "DuplicateGroup Duplicate",

@@ -1,10 +1,14 @@
 """The index: an encoder and a store behind one class. What a query does not need is imported on use."""
 
+from __future__ import annotations  # so that inspect.signature works on names that only the type checker imports
+
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from functools import partial
+from threading import Event
+from typing import TYPE_CHECKING, Any, Self, overload
 
 from numpy.typing import ArrayLike
 
@@ -33,6 +37,7 @@ from semsearch.types import (
     Precision,
     ProgressCallback,
     Report,
+    Status,
 )
 
 if TYPE_CHECKING:
@@ -204,6 +209,39 @@ class Index:
         if report.failures:
             raise UnreadFilesError(report)
         return report
+
+    def watch(
+        self,
+        paths: PathLike | Iterable[PathLike] | None = None,
+        *,
+        stop: Event | None = None,
+        interval: float = 1.0,
+        progress: ProgressCallback | None = None,
+        **options: Any,
+    ) -> Iterator[Report]:
+        """Sync again and again, for as long as the result is iterated over.
+
+        Args:
+            paths: Files and folders. Without any, all that the index remembers.
+            stop: An event that ends the watch, even in the middle of a sync.
+            interval: The seconds between syncs. The pause is longer where a large tree is slow to walk.
+            progress: A function that receives the `Progress` of each sync.
+            **options: The other options of `sync`.
+
+        Returns:
+            An iterator of the first sync's report, and that of each later one with a change or a new problem. Files
+            that cannot be read, and paths that go missing, are among a report's `failures`.
+
+        Raises:
+            InputError: A given path does not exist at the first sync.
+
+        Example:
+            >>> next(index.watch("corpus.txt")).added
+            24
+        """
+        from semsearch.indexing.watch import watch
+
+        return watch(partial(self.sync, None if paths is None else as_list(paths), **options), stop, interval, progress)
 
     def finish_encoding(self, *, progress: ProgressCallback | None = None) -> int:
         """Encode the passages that a deferred sync left without vectors.
@@ -456,16 +494,24 @@ class Index:
         filter = parse_filter(where)
         return self._store.suggest(filter) if filter else None
 
-    def occurrences(self, id: str) -> list[Occurrence]:
+    @overload
+    def occurrences(self, id: str) -> list[Occurrence]: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def occurrences(self, id: Iterable[str]) -> dict[str, list[Occurrence]]: ...
+
+    def occurrences(self, id: str | Iterable[str]) -> list[Occurrence] | dict[str, list[Occurrence]]:
         """Find where a document occurs in files. A line or row that repeats is stored once, and has several places.
 
         Args:
-            id: The document.
+            id: The document, or several.
 
         Returns:
-            Each file and line. There are none for a document that only `add` stored.
+            Each file and line, or for several documents those by id. One that only `add` stored has none.
         """
-        return list(self._store.occurrences([checked_id(id)]).get(id, ()))
+        ids = [checked_id(entry) for entry in as_list(id)]
+        places = self._store.occurrences(ids)
+        return places.get(id, []) if isinstance(id, str) else {entry: places.get(entry, []) for entry in ids}
 
     def sources(self, path: PathLike | None = None) -> dict[str, KnownSource]:
         """List the files that documents came from.
@@ -563,12 +609,16 @@ class Index:
         return find_pairs(self._collection(where, progress), threshold, exact=exact)
 
     def reindex(
-        self, model: ModelChoice, *, passage_tokens: int | None = None, progress: ProgressCallback | None = None
+        self,
+        model: ModelChoice | None = None,
+        *,
+        passage_tokens: int | None = None,
+        progress: ProgressCallback | None = None,
     ) -> Report:
         """Encode every document again. The old vectors answer until it ends, and an interrupted run carries on.
 
         Args:
-            model: The model to move to, in any form that `open` takes. It may be the same one.
+            model: The model to move to, in any form that `open` takes. By default, the index's own.
             passage_tokens: A new limit on a passage's tokens.
             progress: A function that receives the `Progress`.
 
@@ -582,6 +632,9 @@ class Index:
         from semsearch.indexing.reindex import reindex
 
         settings = {"passage_tokens": tokens} if (tokens := checked_passage_tokens(passage_tokens)) else {}
+        if model is None:
+            encoder = self._resolver.encoder(self._store.contents(), "passage")
+            return reindex(self._store, encoder, progress, settings=settings)
         encoder = self._resolver.load(model)
         report = reindex(self._store, encoder, progress, settings=settings)
         self._resolver.choose(encoder, model)
@@ -624,6 +677,16 @@ class Index:
             Its counts, model and settings.
         """
         return replace(self._store.info(), mode=retrieval.auto_mode(self._store.contents()))
+
+    def status(self) -> Status:
+        """Read what changes with the index, at less cost than `info`.
+
+        Returns:
+            Its revision, the share that is encoded, and how it is searched.
+        """
+        contents = self._store.contents()
+        encoded, roots = 1 - contents.pending / max(contents.passages, 1), tuple(contents.settings.get("roots", ()))
+        return Status("", encoded, retrieval.auto_mode(contents), contents.language, roots)
 
     def compact(self) -> None:
         """Free unused space, and leave no deleted text in any file."""

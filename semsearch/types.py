@@ -3,10 +3,11 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 type PathLike = str | os.PathLike[str]
 type Vectors = NDArray[np.float32]
@@ -159,6 +160,24 @@ class Info:
         return (
             asdict(self) | {"model": model.get("name")} | {key: model.get(key) for key in ("revision", "fingerprint")}
         )
+
+
+class Status(NamedTuple):
+    """The part of an index's state that is cheap enough to read for every request.
+
+    Attributes:
+        revision: A value that changes with every write of documents or metadata. It is empty on Milvus.
+        encoded: The share of passages whose encoding is done.
+        mode: The mode that `mode="auto"` takes.
+        language: The language that keywords are stemmed in, as an ISO 639-1 code.
+        roots: The folders that were synced.
+    """
+
+    revision: str
+    encoded: float
+    mode: Mode
+    language: str
+    roots: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)

@@ -30,7 +30,7 @@ def cached_folder(name: str, build: Callable[[Path], object], *, reread: bool = 
         return folder
     from filelock import FileLock
 
-    folder = _writable(folder.parent) / name
+    folder = writable_folder(folder.parent) / name
     with FileLock(f"{folder}.lock"):
         if not _is_intact(folder, reread):
             draft = Path(f"{folder}.draft")
@@ -97,7 +97,7 @@ def cache_root() -> Path:
 
 
 @cache
-def _writable(root: Path) -> Path:
+def writable_folder(root: Path) -> Path:
     """Return the cache's folder or, where that is read-only, a temporary one that lasts as long as the process."""
     with suppress(OSError):
         root.mkdir(parents=True, exist_ok=True)

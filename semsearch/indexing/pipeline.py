@@ -38,9 +38,15 @@ class IndexingPipeline:
     """One call of add or sync. Text that the store already holds is not encoded again."""
 
     def __init__(
-        self, store: Store, resolver: EncoderResolver, on_progress: ProgressCallback | None, *, defer: bool = False
+        self,
+        store: Store,
+        resolver: EncoderResolver,
+        on_progress: ProgressCallback | None,
+        *,
+        defer: bool = False,
+        refuse_unreadable: bool = True,
     ) -> None:
-        self._store, self._resolver, self._defers = store, resolver, defer
+        self._store, self._resolver, self._defers, self._refuses_unreadable = store, resolver, defer, refuse_unreadable
         self._tracker = ProgressTracker(on_progress)
         self.report = Report()
         self._passages = PassageEncoding(store, self._tracker, self.report)
@@ -105,7 +111,8 @@ class IndexingPipeline:
         contents = self._store.contents()
         encoder = self._resolver.encoder(contents, "passage")
         spans = split_documents(encoder, rows, contents.passage_tokens)
-        self._refuse_unreadable(spans, batch, encoder.model)
+        if self._refuses_unreadable:
+            self._refuse_unreadable(spans, batch, encoder.model)
         defer = self._defers and contents.can_defer
         run = partial(self._passages.encode, encoder, rows, spans, bulk=self._is_bulk, defer=defer)
         return _Encoding(run, encoder.thread_safe)

@@ -31,6 +31,9 @@ class SyncRequest:
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     prune: bool = False  # a missing or empty path loses its documents
+    # The index is a cache, and keeps nothing for safety's sake: under the paths it holds just what can be read now.
+    # A named file is read as it would be in a folder, and neither it nor the folders are remembered.
+    mirror: bool = False
 
 
 @dataclass
@@ -107,11 +110,12 @@ class _Planner:
             elif is_folder[name]:
                 self._plan_folder(name, self._resolve(name), exists=True)
             elif self._filter.takes(Path(name).name):
-                options = replace(request.options, named=request.paths is not None)
+                options = replace(request.options, named=request.paths is not None and not request.mirror)
                 self._plan_file(name, stored_path(self._resolve(name)), name, status, options)
         gone = dict.fromkeys(path for path in plan.gone if path not in self._seen)
         plan.gone = list(gone)
-        plan.missing = [path for path in self._remembered_paths() if path not in gone and self._is_missing(path)]
+        if not request.mirror:
+            plan.missing = [path for path in self._remembered_paths() if path not in gone and self._is_missing(path)]
         return plan
 
     def _remembered_paths(self) -> list[str]:
@@ -139,6 +143,8 @@ class _Planner:
     def _resolve(self, name: str) -> str:
         """Return a name's real path. If it is a link that led elsewhere before, what it led to is let go."""
         target = os.path.realpath(name)
+        if self._request.mirror:
+            return target
         link = target if os.path.abspath(name) == target else str(Path(name).absolute())  # noqa: PTH100
         if former := self._roots.record_name(stored_path(link), stored_path(target)):
             if root := self._roots.folders.get(former):
@@ -161,7 +167,8 @@ class _Planner:
         for path in self._known:
             if path in self._seen or not is_within(path, stored_folder):
                 continue
-            is_kept = (self._was_named(path) and os.path.lexists(path)) or any(is_within(path, p) for p in unreadable)
+            is_unlisted = not self._request.mirror and any(is_within(path, folder) for folder in unreadable)
+            is_kept = is_unlisted or (self._was_named(path) and os.path.lexists(path))
             if not is_kept and self._filter.takes(path.removeprefix(stored_folder.rstrip(os.sep) + os.sep)):
                 plan.gone.append(path)
         inner = (path for path in self._roots.folders if is_within(path, stored_folder))
@@ -194,13 +201,16 @@ class _Planner:
         earlier = self._known.get(path, _NEW_SOURCE)
         options = options.over(earlier.options) if earlier.options else self._inherited(options, path)
         source = Source(name, options, origin, path, status.st_size, signature_of(status, name))
+        was_indexed = bool(earlier.documents) and not self._request.mirror
         if source.signature and (earlier.signature, earlier.options) == (source.signature, options.as_json()):
             self._plan.unchanged[origin] += earlier.documents
-        elif not options.named and (reason := source.skip_reason(was_indexed=bool(earlier.documents))):
+        elif options.named or not (reason := source.skip_reason(was_indexed=was_indexed)):
+            self._plan.read.append(source)
+        elif self._request.mirror and name == origin:  # with no signature, a walk of its folder judges it again
+            self._plan.read.append(replace(source, signature=None))
+        else:
             self._plan.skipped.setdefault(reason, []).append(name)
             return
-        else:
-            self._plan.read.append(source)
         self._seen.add(path)
 
     def _inherited(self, options: ReadOptions, path: str) -> ReadOptions:

@@ -24,13 +24,13 @@ def sync(
 ) -> Report:
     """Make the store match the request's paths.
 
-    A file that cannot be read whole keeps what it gave earlier, and is among the report's failures.
+    A file that cannot be read whole is among the report's failures. It keeps what it gave earlier, but for a mirror.
     """
-    pipeline = IndexingPipeline(store, resolver, on_progress, defer=defer)
+    pipeline = IndexingPipeline(store, resolver, on_progress, defer=defer, refuse_unreadable=not request.mirror)
     plan, report = plan_sync(request, store), pipeline.report
     report.unchanged, report.failures, report.skipped = plan.unchanged.total(), plan.failures, plan.skipped
     report.empty_sources, report.missing_sources = plan.empty, plan.missing
-    if not plan.retired:  # otherwise an interrupted run would forget what a link led to before
+    if not (plan.retired or request.mirror):  # otherwise an interrupted run would forget what a link led to before
         _remember(store, plan)
     changing = {source.path for source in plan.read if source.path} | set(plan.gone)
     reader, ledger = _PlanReader(plan, report), Ledger(store, report, is_strict=False, changing=changing)
@@ -38,19 +38,22 @@ def sync(
     pipeline.write(items, FILE_BATCH, ledger, plan.unchanged)
 
     finished = [FinishedSource(path, None, None, [], []) for path in plan.gone]
-    for source in reader.read_whole:
-        account = ledger.accounts[source.path]
+    for source in plan.read:
+        account, is_whole = ledger.accounts[source.path], source.name in reader.read_whole
+        if not (is_whole or request.mirror):
+            continue
         if not (account.keys or account.refusals or request.prune) and source.name == source.origin:
             report.empty_sources.append(source.name)  # more often an accident than a wish to delete
         elif source.path:
-            signature = None if account.refusals else source.signature  # so that they are reported again
+            signature = source.signature if is_whole and not account.refusals else None  # so that faults are told again
             finished.append(
                 FinishedSource(source.path, source.reading.as_json(), signature, account.keys, account.lines)
             )
     if finished:
         report.removed = store.finish_sources(finished)
-    plan.roots.forget(plan.retired)
-    _remember(store, plan)
+    if not request.mirror:
+        plan.roots.forget(plan.retired)
+        _remember(store, plan)
     store.refresh_snapshot(wait=True)
     for messages in (*reader.row_failures.values(), *(account.refusals for account in ledger.accounts.values())):
         report.failures += _abridged(messages)
@@ -64,7 +67,7 @@ class _PlanReader:
         self._sources, self._report = plan.read, report
         self._total_bytes = sum(source.size for source in plan.read) if all(s.path for s in plan.read) else 0
         self._done_bytes = 0
-        self.read_whole: list[Source] = []
+        self.read_whole: set[str] = set()  # by name
         self.row_failures: dict[str, list[str]] = defaultdict(list)
 
     def items(self) -> Iterator[Item]:
@@ -72,7 +75,7 @@ class _PlanReader:
             try:
                 yield from self._read(source)
                 if source.name not in self.row_failures:
-                    self.read_whole.append(source)
+                    self.read_whole.add(source.name)
             except InputError as error:
                 self._report.failures.append(str(error))
             self._done_bytes += source.size

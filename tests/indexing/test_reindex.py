@@ -23,7 +23,8 @@ def test_it_equals_a_fresh_index_and_keeps_everything_else(index, e5, tmp_path):
     before = list(index.export())
     index.reindex(e5)
     with Index.open(tmp_path / "fresh", create=True, model=E5) as fresh:
-        fresh.add([*SENTENCES, *documents])
+        fresh.sync(CORPUS)
+        fresh.add(documents)
         assert index.search("rivers", k=25) == fresh.search("rivers", k=25)
     assert list(index.export()) == before
     assert (index.info().model.name, index.info().sources, index.check()) == (E5, 1, [])

@@ -1,5 +1,7 @@
 """Pictures of results, as PNG or SVG."""
 
+from __future__ import annotations  # so that inspect.signature works on names that only the type checker imports
+
 import warnings
 from collections.abc import Sequence
 from pathlib import Path

@@ -8,37 +8,40 @@ import click
 
 from semsearch._utils.files import atomic_write
 from semsearch.cli import options
+from semsearch.cli.locations import open_index, shown_path
 from semsearch.cli.output import counted, note
 from semsearch.cli.progress import progress_bar
+from semsearch.types import MULTILINGUAL_MODEL
 
 
 @click.command()
+@options.model("The one to move to.  [default: the index's own]")
+@options.passage_tokens("The documents are cut anew.  [default: the index's own]")
 @options.index
-@options.model("The one to move to.", required=True)
 @options.precision("auto")
 @options.device
 @options.scheduler
-def reindex(path: str, model: str, **settings: Any) -> None:
-    """Encode every document with another model.
+def reindex(model: str | None, passage_tokens: int | None, path: str, **settings: Any) -> None:
+    """Encode every document again, with the same model or another.
 
-    The old model answers until this ends, and an interrupted run carries on where it stopped.
+    The old vectors answer until this ends, and an interrupted run carries on where it stopped.
 
     \b
     Example:
       semsearch reindex --model all-mpnet-base-v2
+      semsearch reindex --passage-tokens 128
     """
-    from semsearch.index import Index
-
     started = time.monotonic()
-    with progress_bar("Encoding") as progress, Index.open(path, **settings) as opened:
-        report = opened.reindex(model, progress=progress)
+    with open_index(path, **settings) as index, progress_bar("Encoding") as progress:
+        report = index.reindex(model, passage_tokens=passage_tokens, progress=progress)
     note_unreadable(report.unreadable)
-    note(f"{path} now uses {model}; {encoded(report.encoded, started)}.")
+    outcome = f"now uses {model}" if model else "has new vectors"
+    note(f"{path} {outcome}; {encoded(report.encoded, started)}.")
 
 
 @click.command()
 @click.argument("file")
-@click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="A .npy file.")
+@click.option("-o", "--output", required=True, type=options.FILE, help="A .npy file.")
 @options.text_columns
 @options.model("", default="all-MiniLM-L6-v2", show_default=True)
 @options.precision("float32")
@@ -58,8 +61,7 @@ def embed(file: str, output: Path, text: tuple[str, ...], encoding: str | None, 
     from semsearch.reading.options import ReadOptions
     from semsearch.reading.sources import read_texts
 
-    if output.exists() and Path(file).exists() and output.samefile(file):
-        raise click.UsageError(f'"{output}" is the input too; name another output file')
+    options.refuse_overwriting(file, output)
     started = time.monotonic()
     texts = read_texts(file, ReadOptions(text=text, encoding=encoding))
     with progress_bar("Encoding") as progress, atomic_write(output) as stream:
@@ -72,14 +74,14 @@ def embed(file: str, output: Path, text: tuple[str, ...], encoding: str | None, 
 
 
 def encoded(passages: int, started: float) -> str:
+    """Return the end of a summary, for a command that began at this monotonic time."""
     return f"encoded {counted(passages, 'passage')} in {time.monotonic() - started:.1f} s"
 
 
 def note_unreadable(ids: list[str]) -> None:
+    """Name the documents that only keywords will find in full."""
     if ids:
-        from semsearch.types import MULTILINGUAL_MODEL
-
-        examples = ", ".join(ids[:5]) + (", ..." if len(ids) > 5 else "")
+        examples = ", ".join(map(shown_path, ids[:5])) + (", ..." if len(ids) > 5 else "")
         note(
             f"The model cannot read all of {counted(len(ids), 'document')} ({examples}). That text is stored, "
             f"but only keywords find it; a multilingual model such as {MULTILINGUAL_MODEL} may read it."

@@ -3,24 +3,26 @@
 import click
 
 from semsearch.cli import options
-from semsearch.cli.output import counted, note, print_record
+from semsearch.cli.locations import locate_index, open_index
+from semsearch.cli.output import counted, note, percent, print_record, sentence
 from semsearch.cli.progress import progress_bar
 
 
 @click.command()
-@options.index
 @options.format
+@options.index
 def info(path: str, format: str) -> None:
     """Describe an index.
+
+    mode is how query ranks by default, and encoded is the share of passages that have their vectors.
 
     \b
     Example:
       semsearch info --index notes
     """
-    from semsearch.index import Index
-
-    with Index.open(path) as index:
-        print_record({"path": path} | index.info().flat(), format)
+    with open_index(path) as index:
+        record = {"path": path} | index.info().flat()
+    print_record(record | {"encoded": percent(record["encoded"])} if format == "table" else record, format)
 
 
 @click.command()
@@ -32,11 +34,9 @@ def check(path: str) -> None:
     Example:
       semsearch check --index notes
     """
-    from semsearch.index import Index
-
-    with Index.open(path) as index:
+    with open_index(path) as index:
         for finding in index.check():
-            note(f"{finding.capitalize()}.")
+            note(sentence(finding))
         note(f"{path} is sound, with {counted(len(index), 'document')}.")
 
 
@@ -49,9 +49,7 @@ def compact(path: str) -> None:
     Example:
       semsearch compact --index notes
     """
-    from semsearch.index import Index
-
-    with Index.open(path) as index:
+    with open_index(path) as index:
         before = index.info().bytes or 0
         index.compact()
         note(f"{path} went from {before / 1e6:,.1f} MB to {(index.info().bytes or 0) / 1e6:,.1f} MB.")
@@ -59,7 +57,7 @@ def compact(path: str) -> None:
 
 @click.command()
 @click.argument("source", callback=options.index_location)
-@click.argument("target", callback=options.index_location)
+@click.argument("target", callback=options.index_name)
 def copy(source: str, target: str) -> None:
     """Copy an index to a new folder or Milvus collection, with no encoding.
 
@@ -69,8 +67,7 @@ def copy(source: str, target: str) -> None:
     Example:
       semsearch copy notes milvus://localhost:19530/notes
     """
-    from semsearch.index import Index
-
-    with progress_bar("Copying", "documents") as progress, Index.open(source) as index:
+    target = locate_index(target, may_create=True)
+    with open_index(source) as index, progress_bar("Copying", "documents") as progress:
         report = index.copy_to(target, progress=progress)
     note(f"Copied {counted(report.added + report.unchanged, 'document')} to {target}.")

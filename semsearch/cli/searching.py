@@ -1,97 +1,109 @@
 """The query command."""
 
-from contextlib import suppress
-from dataclasses import asdict
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import click
 
-from semsearch.cli import options
-from semsearch.cli.output import note, print_records
-
-_COLUMNS = ("score", "rank_score", "text", "id", "place", "metadata")
-_SHOWN_CHARACTERS = 300
+from semsearch.cli import options, search_options
+from semsearch.cli.hits import (
+    View,
+    best_of_each_file,
+    note_partial_encoding,
+    note_suggestion,
+    print_answers,
+    print_hits,
+)
+from semsearch.cli.locations import document_id, open_index
+from semsearch.cli.output import counted, note
+from semsearch.cli.progress import progress_bar
 
 
 @click.command()
-@click.argument("text", required=False)
-@click.option("--file", metavar="F", help="Answer every line of this file, or of standard input with -.")
-@click.option("--like", metavar="ID", help="Find this stored document's neighbours.")
-@click.option("-k", type=int, default=5, show_default=True, help="How many hits.")
-@options.where
-@click.option("--mode", type=options.MODES, default="dense", help="Rank by meaning, by words (BM25), or by both.")
-@click.option("--rerank", is_flag=True, help="Order the best candidates anew with a cross-encoder.")
-@click.option("--passages", is_flag=True, help="List passages, of which several may be of one document.")
-@click.option("--min-score", type=click.FloatRange(-1, 1), metavar="S", help="Leave out hits with a lower cosine.")
-@click.option("--exact", is_flag=True, help="Compare with every vector, however large the index.")
+@click.argument("query_text", required=False, metavar="TEXT")
+@search_options.search()
+@click.option("--like", metavar="ID|PATH", help="In place of TEXT: find this stored document's neighbours.")
+@click.option(
+    "--file", metavar="F", help="In place of TEXT: answer each line or row of this file. - is standard input."
+)
+@options.text_columns
+@options.id_column
+@options.encoding
+@search_options.view
 @options.index
 @options.model("The index's own is used anyway, and any other is refused.")
 @options.device
-@options.encoding
-@options.format
 def query(
-    text: str | None,
-    file: str | None,
+    query_text: str | None,
     like: str | None,
+    file: str | None,
+    view: View,
     path: str,
     model: str | None,
     device: str,
-    encoding: str | None,
-    format: str,
     **request: Any,
 ) -> None:
-    """Find the texts nearest in meaning, with their cosine scores.
+    """Search an index, or only its files under these paths.
+
+    The hits are ordered by their first number, and score is the cosine. This never syncs, but it marks a hit whose
+    file has changed.
 
     \b
     Example:
       semsearch query "A man is eating pasta." -k 3 --where "year>=2020"
+      semsearch query "what if the disk is full?" docs/ -g "*.md"
+      semsearch query --file orders.csv --text product -k 1 -o matches.xlsx
     """
-    if sum(given is not None for given in (text, file, like)) != 1:
-        raise click.UsageError("give one of a text, --file and --like")
-    if text is not None and not text.strip():
-        raise click.UsageError("the query is empty; give some text to search for")
-    if request["k"] < 1:
-        raise click.UsageError(f"-k is {request['k']}; ask for 1 hit or more")
-    is_dense = request["mode"] == "dense" and not request["rerank"]
-    if like is not None and not is_dense:
-        raise click.UsageError("--like compares vectors, so it takes neither --mode nor --rerank")
-    columns = [column for column in _COLUMNS if column != "rank_score" or not is_dense]
-    record = asdict if format.startswith("json") else partial(_row, is_table=format == "table")
-    from semsearch.index import Index
+    reading = {name: request.pop(name) for name in ("text", "id", "encoding")}
+    if query_text is not None and (like is not None or file is not None):  # then every argument is a path
+        query_text, request["paths"] = None, (query_text, *request["paths"])
+    _check_usage(query_text, like, file, view, reading, request)
+    queries = None if file is None else _read_queries(file, **reading)
 
     # Hits are printed before the index closes, since closing waits for any snapshot that is being rebuilt.
-    with Index.open(path, model=model, device=device) as index:
-        if file is None:
-            hits = index.search(text, **request) if text else index.search_like(like or "", **request)
-            print_records(map(record, hits), format, columns)
-            if not hits and format == "table":
-                note("No hits.")
-            return
-        from semsearch.reading.options import ReadOptions
-        from semsearch.reading.sources import read_texts
-
-        queries = read_texts(file, ReadOptions(encoding=encoding))
-        answers = zip(queries, index.search_many(queries, **request), strict=True)
-        if format in ("json", "jsonl"):
-            print_records(({"query": asked, "hits": list(map(asdict, hits))} for asked, hits in answers), format, ())
+    with open_index(path, model=model, device=device) as index:
+        with progress_bar("Encoding") as progress, search_options.suggesting_quotes(query_text, request["paths"]):
+            if queries is not None:
+                answers = index.search_many([query.text for query in queries], progress=progress, **request)
+            else:
+                if like is None:
+                    search = partial(index.search, str(query_text), progress=progress)
+                else:
+                    search = partial(index.search_like, document_id(index, like), progress=progress)
+                answers = [best_of_each_file(search, **request) if view.files_only else search(**request)]
+        if queries is None:
+            print_hits(answers[0], view, index, query_text)
         else:
-            rows = ({"query": asked} | record(hit) for asked, hits in answers for hit in hits)
-            print_records(rows, format, ("query", *columns))
+            print_answers(queries, answers, view)
+        hits = [hit for hits in answers for hit in hits]
+        if not hits:
+            if view.format == "table":
+                note("No hits.")
+            note_suggestion(index, request["where"])
+        if stale := {hit.path for hit in hits if hit.stale}:
+            note(f"{counted(len(stale), 'file')} among the hits changed since indexing; `semsearch index` catches up.")
+        note_partial_encoding(index, "`semsearch index` or --exact encodes the rest")
 
 
-def _row(hit: Any, is_table: bool) -> dict[str, Any]:
-    """A hit in a file gets its place, which in a table stands for its id and metadata."""
-    row = asdict(hit) | {"place": ""}
-    if hit.path:
-        path = Path(hit.path)
-        with suppress(ValueError):
-            path = path.relative_to(Path.cwd())
-        lines = f":{'-'.join(map(str, dict.fromkeys(hit.lines)))}" if hit.lines else ""
-        page, heading = f" page {hit.page}" if hit.page else "", f" ({hit.heading})" if hit.heading else ""
-        row["place"] = f"{path}{lines}{page}{heading}"
-        if is_table and hit.id == hit.path:
-            text = hit.text[:_SHOWN_CHARACTERS] + "..." * (len(hit.text) > _SHOWN_CHARACTERS)
-            row |= {"id": "", "metadata": "", "text": text}
-    return row
+def _check_usage(
+    text: str | None, like: str | None, file: str | None, view: View, reading: dict[str, Any], request: dict[str, Any]
+) -> None:
+    if sum(given is not None for given in (text, like, file)) != 1:
+        raise click.UsageError("give one of a text, --file and --like")
+    if text is not None:
+        search_options.check_query(text)
+    if like is not None and (request["mode"] not in ("auto", "dense") or request["rerank"] or request["reranker"]):
+        raise click.UsageError("--like compares vectors, so it takes neither keywords nor --rerank")
+    if file is None and (reading["text"] or reading["id"] is not None):
+        raise click.UsageError("--text and --id name columns of --file; give that too")
+    if file is not None:
+        if view.files_only or view.vimgrep or view.context_lines:
+            raise click.UsageError("--file gives a table, so it takes none of -l, -C and --vimgrep")
+        options.refuse_overwriting(file, view.output)
+
+
+def _read_queries(file: str, **reading: Any) -> list[Any]:
+    from semsearch.reading.options import ReadOptions
+    from semsearch.reading.tables.queries import read_queries
+
+    return read_queries(file, ReadOptions(**reading))

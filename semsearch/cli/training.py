@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from semsearch.cli import options
+from semsearch.cli.locations import open_index
 from semsearch.cli.options import Command
 from semsearch.cli.output import counted, note
 from semsearch.cli.progress import progress_bar
@@ -25,7 +26,7 @@ def train() -> None:
     """
 
 
-def _common(epochs: int, batch_size: str, learning_rate: str) -> Callable[[Command], Command]:
+def _training_options(epochs: int, batch_size: str, learning_rate: str) -> Callable[[Command], Command]:
     return options.combined(
         click.argument("file"),
         click.option("-o", "--output", required=True, metavar="DIR", help="A new folder for the model."),
@@ -51,7 +52,7 @@ def _common(epochs: int, batch_size: str, learning_rate: str) -> Callable[[Comma
 
 
 @train.command()
-@_common(1, "64; 32 for softmax", "5e-5")
+@_training_options(1, "64; 32 for softmax", "5e-5")
 @click.option("--loss", type=click.Choice(["ranking", "softmax"]), help="[default: ranking]")
 @click.option("--concatenation", default="u,v,|u-v|", show_default=True, help="For softmax: of u, v, |u-v| and u*v.")
 @options.pair_columns("--label", "The column of labels.", labels=True)
@@ -62,11 +63,11 @@ def nli(**arguments: Any) -> None:
     Example:
       semsearch train nli snli.jsonl --base google-bert/bert-base-uncased --dev sts-dev.csv -o models/nli
     """
-    _run("nli", **arguments)
+    _train("nli", **arguments)
 
 
 @train.command()
-@_common(3, "32", "5e-5")
+@_training_options(3, "32", "5e-5")
 @click.option("--loss", type=click.Choice(["cosent", "cosine"]), help="[default: cosent]")
 @options.pair_columns("--score", "The column of scores.")
 def sts(**arguments: Any) -> None:
@@ -76,11 +77,11 @@ def sts(**arguments: Any) -> None:
     Example:
       semsearch train sts sts-train.csv --base bert-base-nli-mean-tokens --dev sts-dev.csv -o models/sts
     """
-    _run("sts", **arguments)
+    _train("sts", **arguments)
 
 
 @train.command()
-@_common(1, "32", "2e-5")
+@_training_options(1, "32", "2e-5")
 @click.option(
     "--mine", metavar="NAME|PATH", callback=options.index_location, help="An index to take hard negatives from."
 )
@@ -92,17 +93,15 @@ def pairs(mine: str | None, **arguments: Any) -> None:
     Example:
       semsearch train pairs questions.csv --mine default -o models/support
     """
-    from semsearch.index import Index
-
-    with Index.open(mine) if mine else nullcontext() as negatives:
-        _run("pairs", negatives=negatives, **arguments)
+    with open_index(mine) if mine else nullcontext() as negatives:
+        _train("pairs", negatives=negatives, **arguments)
 
 
-def _run(task: Any, file: Any, output: str, **arguments: Any) -> None:
+def _train(task: Any, file: Any, output: str, **arguments: Any) -> None:
     from semsearch.training import run
     from semsearch.training.settings import Evaluation, Settings
 
-    def tell(evaluation: Evaluation) -> None:
+    def note_evaluation(evaluation: Evaluation) -> None:
         note(f"Step {evaluation.step:,} of {evaluation.steps:,}: dev {evaluation.metric} {evaluation.score:.4f}")
 
     started = time.monotonic()
@@ -111,7 +110,9 @@ def _run(task: Any, file: Any, output: str, **arguments: Any) -> None:
     }
     with progress_bar("Training", "pairs") as progress:
         settings = Settings(**arguments)
-        trained = run.train(task, file, output, settings=settings, progress=progress, on_evaluation=tell, **others)
+        trained = run.train(
+            task, file, output, settings=settings, progress=progress, on_evaluation=note_evaluation, **others
+        )
     resumed = f", resumed at step {trained.resumed_at:,}" if trained.resumed_at else ""
     work = f"{counted(trained.examples, 'pair')}, {counted(trained.steps, 'step')}{resumed}"
     note(f"Saved {output} ({work}, {time.monotonic() - started:,.0f} s).")

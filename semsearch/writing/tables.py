@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -18,7 +19,7 @@ type Rows = Iterable[Sequence[Any]]
 _EXACT_IN_A_FLOAT = 2**53
 
 
-def write_table(path: PathLike, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+def write_table(path: PathLike, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> int:
     """Write rows to a file, which replaces any earlier one only once it is complete.
 
     Args:
@@ -26,18 +27,26 @@ def write_table(path: PathLike, columns: Sequence[str], rows: Iterable[Mapping[s
         columns: The rows' keys, in the table's order. A row that lacks one gets an empty cell.
         rows: The rows, whose values are JSON's.
 
+    Returns:
+        The number of rows written.
+
     Raises:
         InputError: The suffix is unknown, the format needs a missing extra, or the file cannot be written.
     """
     check_table_path(path)
+    written = count()
+    cells = (list(map(row.get, columns)) for row, _ in zip(rows, written, strict=False))
     with atomic_write(Path(path)) as file:
-        _WRITERS[Path(path).suffix.lower()].write(file, columns, ([row.get(key) for key in columns] for row in rows))
+        _WRITERS[Path(path).suffix.lower()].write(file, columns, cells)
+    return next(written)
 
 
 def check_table_path(path: PathLike) -> None:
-    """Raise an error now, before any long work, if `write_table` cannot write this kind of file."""
+    """Raise an error now, before any long work, if `write_table` cannot write this file."""
     if (writer := _WRITERS.get(Path(path).suffix.lower())) is None:
         raise InputError(f'the format of "{path}" is unknown; end its name in one of {", ".join(_WRITERS)}')
+    if not Path(path).parent.is_dir():
+        raise InputError(f'cannot write "{path}": its folder does not exist; create it first')
     require_extra("files", f'"{path}" is to be written', *writer.needs)
 
 

@@ -25,7 +25,7 @@ from semsearch.search.deferred import finish_encoding
 from semsearch.search.request import OPTIONS, SearchOptions
 from semsearch.search.retrieval import Query
 from semsearch.store.opening import open_store
-from semsearch.store.protocol import KnownSource, Store
+from semsearch.store.protocol import KnownSource, Store, VectorBlock
 from semsearch.types import (
     Document,
     FieldSummary,
@@ -243,19 +243,22 @@ class Index:
 
         return watch(partial(self.sync, None if paths is None else as_list(paths), **options), stop, interval, progress)
 
-    def finish_encoding(self, *, progress: ProgressCallback | None = None) -> int:
+    def finish_encoding(self, *, limit: int | None = None, progress: ProgressCallback | None = None) -> int:
         """Encode the passages that a deferred sync left without vectors.
 
         Args:
+            limit: Encode at most this many, the oldest first.
             progress: A function that receives the `Progress`. If it raises, the work so far is kept.
 
         Returns:
             The number of passages encoded.
         """
+        if limit is not None:
+            check_count(limit, "the limit")
         contents = self._store.contents()
         if not contents.pending:
             return 0
-        return finish_encoding(self._store, self._resolver.encoder(contents, "passage"), progress)
+        return finish_encoding(self._store, self._resolver.encoder(contents, "passage"), progress, limit)
 
     def update(
         self, ids: str | Iterable[str] | None = None, *, where: Where | None = None, metadata: Mapping[str, Any]
@@ -536,6 +539,29 @@ class Index:
         from semsearch.indexing.export import export_lines
 
         return export_lines(self._store, parse_filter(where))
+
+    def vectors(self, *, where: Where | None = None, sample: int | None = None) -> Iterator[VectorBlock]:
+        """Read each document's unit vector, the mean of its passages'. Any deferred encoding is finished first.
+
+        Args:
+            where: A filter.
+            sample: Read only this many documents, chosen at random with a fixed seed.
+
+        Returns:
+            An iterator of blocks, each with the `ids`, `texts`, `vectors` and `occurrences` of some documents.
+
+        Raises:
+            InputError: The filter or the sample is not valid.
+
+        Example:
+            >>> [block.vectors.shape for block in index.vectors()]
+            [(2, 384)]
+        """
+        filter = parse_filter(where)
+        if sample is not None:
+            check_count(sample, "the sample")
+        self.finish_encoding()
+        return self._store.vector_blocks(filter, sample)
 
     def cluster(
         self,

@@ -148,17 +148,18 @@ class Project:
         """The project's index as the last call left it."""
         return Index(self._store, self._resolver) if self._store else self.use(lambda index: index)
 
-    def finish_encoding(self, *, progress: ProgressCallback | None = None) -> int:
+    def finish_encoding(self, *, limit: int | None = None, progress: ProgressCallback | None = None) -> int:
         """Encode the passages that searches have not needed yet. Searches go on meanwhile.
 
         Args:
+            limit: Encode at most this many, the oldest first.
             progress: A function that receives the `Progress`. If it raises, the work so far is kept.
 
         Returns:
             The number of passages encoded.
         """
         with suppress(StorageError):  # the cache was cleared or is damaged, and the next call makes another
-            return self.index.finish_encoding(progress=progress)
+            return self.index.finish_encoding(limit=limit, progress=progress)
         return 0
 
     def close(self) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from semsearch._utils.blas import one_blas_thread
 from semsearch._utils.threads import core_count
 from semsearch.encoding.backends.fidelity import compare, sample_texts
 from semsearch.encoding.backends.onnx.batches import TokenIds, batches
@@ -37,6 +38,7 @@ class _Observer(Float32):
         return super().multiply(graph, value, product)
 
 
+@one_blas_thread()
 def write_int8_graph(file: Path, config: ModelConfig, network: Network, tokenizer: Tokenizer) -> dict[str, Any]:
     """Write the fastest scheme that passes the fidelity check, or else the safest, and return the check's verdict."""
     sentences, passages = sample_texts(held_out=False)

@@ -12,7 +12,7 @@ from semsearch.encoding.resolver import EncoderResolver
 from semsearch.errors import InputError, ModelError, StorageError
 from semsearch.index import Index
 from semsearch.indexing.plan import SyncRequest, path_status
-from semsearch.indexing.roots import is_within
+from semsearch.indexing.roots import Root, Roots, is_within
 from semsearch.indexing.sync import sync
 from semsearch.projects import caches
 from semsearch.reading.options import ReadOptions
@@ -184,6 +184,8 @@ class Project:
             self._resolver.load(self._model)  # a model that cannot be had must leave no cache behind
         self._mark_used()
         self._store = store = open_store(self._folder / "index", create=True)
+        if "roots" not in store.contents().settings:  # the folders below it count among a file's keywords
+            store.update_settings(Roots({stored_path(str(self.root)): Root()}).as_settings())
         stored = store.contents().model
         try:
             if self._model:

@@ -5,7 +5,7 @@ The parser only moves forward, and its patterns never backtrack, so its time is 
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from semsearch._utils.validation import MAX_NESTING
@@ -69,11 +69,6 @@ def _parse_text(text: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"the filter {text!r:.80} is not valid JSON: {error}") from None
-
-
-def parse_expressions(expressions: Sequence[str]) -> Mapping[str, Any] | None:
-    """Return the dictionary form of several texts that must all hold, or None where there are none."""
-    return {"$and": list(expressions)} if expressions else None
 
 
 class _Parser:

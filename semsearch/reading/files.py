@@ -71,17 +71,26 @@ class File:
         """Return a stream for formats that are read from their end. A pipe or a gzipped file is read whole."""
         return self._file if self._file.seekable() and not self._is_gzipped else io.BytesIO(self.whole())
 
-    def archive(self) -> IO[bytes]:
-        """Return the bytes of a zip file whose parts are within the limits."""
+    def package(self) -> bytes:
+        """Return the bytes of an office file or a book, unless it has a password or would unpack past the limits."""
         content = self.whole()
         if content.startswith(OLE_MAGIC) and "EncryptedPackage".encode("utf-16-le") in content:
             raise needs_password(self.name)
-        check_archive(self.name, content)
-        return io.BytesIO(content)
+        if is_zip(content):
+            _check_archive(self.name, content)
+        return content
+
+    def with_content(self, content: bytes) -> File:
+        """Return a file of the same name and encoding, to read bytes again that were taken from this one."""
+        return File(self.name, io.BytesIO(content), self.encoding)
+
+    def peek(self) -> bytes:
+        """Return the next few thousand bytes, unpacked, and leave them to be read."""
+        return self._content.peek()
 
     def looks_like_json_lines(self) -> bool:
         """Return whether the file begins with a JSON object."""
-        return bool(re.match(rb'\s*\{\s*"', self._content.peek(16)))
+        return bool(re.match(rb'\s*\{\s*"', self.peek()))
 
     def text(self, limit: int = MAX_TEXT_CHARACTERS) -> str:
         """Return all the text, with every line ending as a line feed."""
@@ -178,8 +187,12 @@ def check_encoding(encoding: str | None) -> None:
         raise InputError(f'unknown encoding "{encoding}"; give a name such as windows-1252') from None
 
 
-def check_archive(name: str, content: bytes) -> None:
-    """Raise an InputError if a zip file would unpack past the limits."""
+def is_zip(content: bytes) -> bool:
+    """Return whether a file is a zip file. An office file with a password, or one that was only renamed, is not."""
+    return content.startswith(b"PK\3\4")
+
+
+def _check_archive(name: str, content: bytes) -> None:
     import zipfile
 
     size = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())

@@ -4,6 +4,7 @@ To add a format, write its reader and add one entry to `FORMATS`. Readers are im
 cheap enough for the search path.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -30,6 +31,7 @@ class Format:
         is_table: Whether each row is a document.
         is_binary: Whether only its reader can make text of it.
         needs: The modules of the `files` extra that its reader imports.
+        magic: A pattern for its first bytes, by which a file with no known suffix is recognized.
         version: Raise this when the reader's text improves, and indexes read such files again at their next sync.
     """
 
@@ -42,6 +44,7 @@ class Format:
     is_table: bool = False
     is_binary: bool = False
     needs: tuple[str, ...] = ()
+    magic: bytes | None = None
     version: int = 1
 
     @property
@@ -57,7 +60,9 @@ class Format:
 
 
 _TITLED_PAGES: Structure = "pages with headings"
-_OFFICE = ("anydoc", "lxml")
+_OFFICE = ("anydoc", "lxml", "olefile")
+# Maildir and Thunderbird keep mail in files with no suffix.
+_MAIL_HEADERS = rb"(?i:(?=[\w-]+:)(?:(?:[\w-]+:|[ \t]).*\n){2,}?(?:message-id|mime-version|received):)"
 _CODE = """
     asm astro bash bat bzl c cc cjs clj cljc cljs cmake cpp cr cs css cts cu cuh cxx dart el elm erl ex exs f90 fish fs
     fsx gd glsl go gql gradle graphql groovy h hcl heex hh hpp hrl hs hxx ini ipp java jl js jsx kt kts less lisp lua m
@@ -71,9 +76,18 @@ def _table(name: str, title: str, suffixes: str, reader: str, *needs: str) -> Fo
 
 
 def _packed(
-    name: str, title: str, suffixes: str, reader: str, structure: Structure, unit: Unit | None, *needs: str
+    name: str,
+    title: str,
+    suffixes: str,
+    reader: str,
+    structure: Structure,
+    unit: Unit | None,
+    *needs: str,
+    magic: bytes | None = None,
 ) -> Format:
-    return Format(name, title, suffixes, f"documents.{reader}", structure, unit, is_binary=True, needs=needs)
+    return Format(
+        name, title, suffixes, f"documents.{reader}", structure, unit, is_binary=True, needs=needs, magic=magic
+    )
 
 
 TEXT = Format("text", "text", "rst adoc org tex", "documents.plain:read_text", "plain", "lines")
@@ -83,27 +97,29 @@ FORMATS = (
     CODE,
     Format("markdown", "Markdown", "md markdown mdx qmd rmd", "documents.plain:read_markdown", "headings", "lines"),
     Format("html", "HTML", "html htm xhtml", "documents.html:read_html", "headings"),
-    _packed("pdf", "PDF", "pdf", "pdf:read_pdf", "pages", "page", "pypdfium2", "spellchecker"),
-    _packed("docx", "Word", "docx docm dotx", "word:read_docx", "headings", None, *_OFFICE),
-    _packed("doc", "Word", "doc", "doc:read_doc", "headings", None, "olefile", *_OFFICE),
-    _packed("odt", "OpenDocument", "odt", "word:read_odt", "headings", None, *_OFFICE),
-    _packed("rtf", "RTF", "rtf", "word:read_rtf", "headings", None, *_OFFICE),
-    _packed("pptx", "PowerPoint", "pptx pptm ppsx", "slides:read_pptx", _TITLED_PAGES, "slide", *_OFFICE),
-    _packed("ppt", "PowerPoint", "ppt pps", "ppt:read_ppt", _TITLED_PAGES, "slide", "olefile", *_OFFICE),
-    _packed("odp", "OpenDocument", "odp", "slides:read_odp", _TITLED_PAGES, "slide", *_OFFICE),
+    _packed("pdf", "PDF", "pdf", "pdf:read_pdf", "pages", "page", "pypdfium2", "spellchecker", magic=rb"%PDF-\d"),
+    _packed("docx", "Word", "docx docm dotx dotm", "word:read_word", "headings", None, *_OFFICE),
+    _packed("doc", "Word", "doc", "word:read_word", "headings", None, *_OFFICE),
+    _packed("odt", "OpenDocument", "odt ott", "word:read_word", "headings", None, *_OFFICE),
+    _packed("rtf", "RTF", "rtf", "word:read_word", "headings", None, *_OFFICE, magic=rb"\{\\rtf"),
+    _packed("pptx", "PowerPoint", "pptx pptm ppsx ppsm potx", "slides:read_pptx", _TITLED_PAGES, "slide", *_OFFICE),
+    _packed("ppt", "PowerPoint", "ppt pps", "ppt:read_ppt", _TITLED_PAGES, "slide", *_OFFICE),
+    _packed("odp", "OpenDocument", "odp otp", "slides:read_odp", _TITLED_PAGES, "slide", *_OFFICE),
     _packed("epub", "EPUB", "epub", "epub:read_epub", _TITLED_PAGES, "chapter", *_OFFICE),
-    Format("eml", "mail", "eml", "documents.mail:read_eml", "headings"),
-    Format("mbox", "mailbox", "mbox", "documents.mail:read_mbox", "headings"),
-    _packed("msg", "Outlook", "msg", "outlook:read_msg", "headings", None, "oxmsg"),
+    Format("eml", "mail", "eml emlx mht mhtml", "documents.mail:read_eml", "headings", magic=_MAIL_HEADERS),
+    Format(
+        "mbox", "mailbox", "mbox mbx", "documents.mail:read_mbox", "headings", magic=rb"From .{0,200}\n" + _MAIL_HEADERS
+    ),
+    _packed("msg", "Outlook", "msg", "outlook:read_msg", "headings", None, "olefile"),
     Format("notebook", "notebook", "ipynb", "documents.notebook:read_notebook", _TITLED_PAGES, "cell"),
     Format("subtitles", "subtitle", "srt vtt", "documents.subtitles:read_subtitles", "pages", "time"),
     _table("csv", "CSV", "csv tsv", "delimited:read_delimited"),
     _table("json", "JSON", "json", "objects:read_json"),
     _table("jsonl", "JSON Lines", "jsonl ndjson", "objects:read_json_lines"),
     _table("parquet", "Parquet", "parquet", "objects:read_parquet", "pyarrow"),
-    _table("xlsx", "Excel", "xlsx xlsm", "excel:read_xlsx", "openpyxl"),
-    _table("xls", "Excel", "xls", "excel:read_xls", "xlrd"),
-    Format("ods", "OpenDocument", "ods", "tables.ods:read_ods", is_table=True, is_binary=True),
+    _table("xlsx", "Excel", "xlsx xlsm xltx xltm", "excel:read_excel", "openpyxl", "xlrd"),
+    _table("xls", "Excel", "xls xlt", "excel:read_excel", "openpyxl", "xlrd"),
+    Format("ods", "OpenDocument", "ods ots", "tables.ods:read_ods", is_table=True, is_binary=True),
 )
 
 _BY_SUFFIX = {suffix: format for format in FORMATS for suffix in format.suffixes.split()}
@@ -123,6 +139,11 @@ def format_for(name: str) -> Format | None:
     """Return the format that a file's suffix names, looking through `.gz`."""
     _, dot, suffix = name.lower().removesuffix(".gz").rpartition(".")
     return _BY_SUFFIX.get(suffix) if dot else None
+
+
+def format_by_content(head: bytes) -> Format | None:
+    """Return the format that a file's first bytes show, if they are a sure sign of one."""
+    return next((format for format in FORMATS if format.magic and re.match(format.magic, head)), None)
 
 
 def format_of(metadata: Mapping[str, Any]) -> Format | None:

@@ -8,6 +8,7 @@ _KEYS = [
     re.compile(pattern)
     for pattern in (
         _ARMOR + r"(?s:.{0,20000}?-{4,5} ?END|[\w+/=\s\\]*)",
+        r"PRIVATE KEY-----\r?\n[A-Za-z0-9+/=\s]{4,200}+-----END",  # one that was cut short
         r"LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJVkFUR|FQyBQUklWQVRF|PUEVOU1NIIFBSSVZBVEU)[\w+/=]{64,}",  # base64 of that
         r"Private-Lines: \d+\s[\w+/=\s]{32,}",  # PuTTY
         r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",

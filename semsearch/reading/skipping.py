@@ -17,6 +17,7 @@ CREDENTIALS = "credentials"
 LOCK_FILE = "lock file"
 MINIFIED = "minified"
 BINARY = "binary"
+EMPTY = "empty"
 UNKNOWN_FORMAT = "unknown format"
 MISSING_EXTRA = "needs the files extra"
 
@@ -27,7 +28,10 @@ _SUFFIXES = {
     KEY: "cer crt csr der gpg jks key keystore p12 p7b p8 pem pfx ppk pub",
     CREDENTIALS: "env htpasswd kdbx keytab kubeconfig ovpn secret secrets tfstate tfvars",
     LOCK_FILE: "lock lockb lockfile",
-    UNKNOWN_FORMAT: "azw azw3 chm djvu mobi numbers odg one ost pages pst vsd vsdx wpd wps xlsb xps",
+    UNKNOWN_FORMAT: """
+        azw azw3 chm djvu fb2 fodp fods fodt mobi numbers odg one ost oxps pages ps pst sxw vsd vsdx webarchive wpd wps
+        xlsb xps
+    """,
     BINARY: """
         7z a avi avif bmp bz2 class db dll dylib eot eps exe flac gif heic ico jar jpeg jpg m4a mkv mov mp3 mp4 npy npz
         o ogg onnx otf pkl png psd pt pyc rar safetensors so sqlite svg tar tgz tif tiff ttf wasm wav webm webp whl
@@ -43,8 +47,26 @@ _PATTERNS = {
         *(f"*env.{stage}" for stage in (*_STAGES, "bak", "backup", "old")),
         *("credentials", "secrets", "kubeconfig", "htpasswd", "_netrc", "pgpass.conf", "wp-config.php", "token.json"),
         *("auth.json", "client_secret*.json", "*accesskeys.csv", "*.tfstate.backup", "*.tfvars.json"),
+        *(
+            "*secret[_-]key",
+            "*api[_-]key",
+            "*api[_-]key.txt",
+            "*api[_-]keys.txt",
+            "token.txt",
+            "cookies.txt",
+            "logins.json",
+        ),
+        *("*.env.json", "env.json", "*credentials.yml.enc", "*secrets.*.yaml", "*secrets.*.json", "*passwords.xlsx"),
     ],
-    LOCK_FILE: ["*[.-]lock.json", "*-lock.yaml", "npm-shrinkwrap.json", "go.sum", "go.work.sum", "pylock*.toml"],
+    LOCK_FILE: [
+        "*[.-]lock.json",
+        "*-lock.yaml",
+        "npm-shrinkwrap.json",
+        "go.sum",
+        "go.work.sum",
+        "package.resolved",
+        "pylock*.toml",
+    ],
     MINIFIED: ["*[.-]min.js", "*[.-]min.mjs", "*[.-]min.css", "*.js.map", "*.mjs.map", "*.css.map", "*.ts.map"],
 }
 _REASON_BY_SUFFIX = {suffix: reason for reason, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
@@ -68,6 +90,13 @@ def reason_by_name(name: str) -> str | None:
     if dot and suffix not in _PATTERN_SUFFIXES:
         return None
     return next((reason for reason, matches in _MATCHERS.items() if matches(name)), None)
+
+
+def reason_by_format(format: Format, size: int) -> str | None:
+    """Return why a file that only its reader can judge is skipped, if it is."""
+    if not format.is_available:
+        return MISSING_EXTRA
+    return None if size else EMPTY
 
 
 def reason_by_content(file: File, format: Format | None) -> str | None:

@@ -9,14 +9,17 @@ from dataclasses import dataclass, replace
 
 from semsearch.errors import InputError
 from semsearch.reading import skipping
+from semsearch.reading.documents.blobs import without_blobs
 from semsearch.reading.files import STANDARD_INPUT, File, open_file
-from semsearch.reading.formats import CODE, TEXT, Format, format_for
+from semsearch.reading.formats import CODE, TEXT, Format, format_by_content, format_for
 from semsearch.reading.options import Kind, ReadOptions
 from semsearch.reading.private_keys import without_private_keys
 from semsearch.reading.records import Extract, Notice, ReadEvent, Record, RowFailure, TableSummary
 from semsearch.types import Document
 
 _SECOND = 10**9
+_SOFT_HYPHEN = "\xad"
+_JSON_AS_CODE = replace(CODE, reader="documents.plain:read_json_text")
 
 
 @dataclass(frozen=True)
@@ -58,9 +61,12 @@ class Source:
         """
         format = format_for(self.name)
         if format and format.is_binary:
-            return None if was_indexed or format.is_available else skipping.MISSING_EXTRA
+            return None if was_indexed else skipping.reason_by_format(format, self.size)
         try:
             with open_file(self.name) as file:
+                format = format or format_by_content(file.peek())
+                if format and format.is_binary:
+                    return None if was_indexed else skipping.reason_by_format(format, self.size)
                 reason = skipping.reason_by_content(file, format)
         except InputError:  # reading it will report the same fault
             return None
@@ -70,6 +76,8 @@ class Source:
         """Yield the file's documents, and what the user should know about how it was read."""
         kind = self.kind if self.reading.named or self.reading.kind or not self._is_settings() else "document"
         with open_file(self.name, self.reading.encoding) as file:
+            format = format_for(self.name) or (None if self.reading.kind else format_by_content(file.peek()))
+            kind = "document" if format and format.magic and not self.reading.kind else kind
             is_export = kind == "lines" and not (self.reading.kind or self.path) and file.looks_like_json_lines()
             if kind == "table" or is_export:
                 from semsearch.reading.tables.records import table_records
@@ -78,14 +86,13 @@ class Source:
             elif kind == "lines":
                 yield from (Record(line, None, n, file.place(n), file.bytes_read) for n, line in file.filled_lines())
             else:
-                yield from self._documents(file)
+                yield from self._documents(file, format or TEXT)
             if file.encoding and not (self.reading.encoding or file.encoding.startswith("utf")):
                 yield Notice(f'"{file.name}" is not UTF-8, and was read as {file.encoding}; --encoding names another')
 
-    def _documents(self, file: File) -> Iterator[ReadEvent]:
-        format = format_for(self.name) or TEXT
+    def _documents(self, file: File, format: Format) -> Iterator[ReadEvent]:
         if format.is_table:
-            format = CODE if format.name == "json" else TEXT
+            format = _JSON_AS_CODE if format.name == "json" else TEXT
         for event in format.load_reader(file.name)(file):
             if not isinstance(event, Extract):
                 yield event
@@ -93,7 +100,8 @@ class Source:
                 text = event.text if self.reading.named or format.unit == "lines" else without_private_keys(event.text)
                 if text != event.text:
                     yield Notice(f'"{file.name}" holds a private key, which was left out')
-                yield self._record(file, format, event._replace(text=text))
+                text = text if format.unit == "lines" else text.replace(_SOFT_HYPHEN, "")
+                yield self._record(file, format, event._replace(text=without_blobs(text)))
 
     def _record(self, file: File, format: Format, extract: Extract) -> Record:
         text, fields, line = extract

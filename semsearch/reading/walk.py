@@ -1,6 +1,8 @@
 """Walks a folder for the files that a person would want searched, and says why it passes over the others."""
 
+import glob
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -97,11 +99,20 @@ def _holds_dependencies(folder: os.DirEntry[str]) -> bool:
 
 
 def _matcher(patterns: Sequence[str]) -> Callable[[str], bool] | None:
-    if not patterns:
-        return None
-    from pathspec import GitIgnoreSpec
+    """Return a test of whether the last pattern that matches a path, or a folder above it, is not negated."""
+    rules = [(_translate(pattern.removeprefix("!")).match, not pattern.startswith("!")) for pattern in patterns][::-1]
 
-    try:
-        return GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns).match_file
-    except ValueError as error:
-        raise InputError(f"{error}; write a pattern as in .gitignore, such as *.md or drafts/") from None
+    def matches(relative: str) -> bool:
+        path = relative.replace(os.sep, "/")
+        return next((verdict for match, verdict in rules if match(path)), False)
+
+    return matches if rules else None
+
+
+def _translate(pattern: str) -> re.Pattern[str]:
+    if not pattern.strip("./ "):
+        raise InputError(f'"{pattern}" is no pattern; write one as in .gitignore, such as *.md or drafts/')
+    body = re.sub(r"\\(.)", lambda escape: glob.escape(escape[1]), pattern.removeprefix("./")).replace("[^", "[!")
+    body = body.removeprefix("/") if "/" in body.rstrip("/") else f"**/{body}"  # a slash ties it to the top
+    globs = [f"{body}**"] if body.endswith("/") else [body, f"{body}/**"]
+    return re.compile("|".join(glob.translate(each, recursive=True, include_hidden=True, seps="/") for each in globs))

@@ -96,7 +96,7 @@ def test_a_better_reader_reads_again_and_encodes_only_what_changed(index, counti
     time.sleep(0.05)  # a file changed this very moment is always read again
     index.sync(tmp_path / "a.md")
     counting.passages.clear()
-    monkeypatch.setattr("semsearch.reading.documents.plain.without_data_uris", lambda text: text + " Loudly.")
+    monkeypatch.setattr("semsearch.reading.sources.without_blobs", lambda text: text + " Loudly.")
     assert index.sync(tmp_path / "a.md").unchanged == 1
     monkeypatch.setitem(formats._BY_SUFFIX, "md", dataclasses.replace(format_for("a.md"), version=99))
     assert index.sync(tmp_path / "a.md").updated == 1

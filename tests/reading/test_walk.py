@@ -57,7 +57,10 @@ def walked(root, include=(), exclude=()):
 
 def reasons(root):
     result = walk(str(root), PathFilter((), ()))
-    by_content = [(name, Source(str(root / name), ReadOptions(), str(root)).skip_reason()) for name, _ in result.files]
+    by_content = [
+        (name, Source(str(root / name), ReadOptions(), str(root), size=status.st_size).skip_reason())
+        for name, status in result.files
+    ]
     return {name.replace(os.sep, "/"): reason for name, reason in result.skipped + by_content}
 
 

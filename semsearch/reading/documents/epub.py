@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import anydoc
 
 from semsearch.errors import InputError
-from semsearch.reading.documents.office import TextWriter, convert, extracted, office_bytes
+from semsearch.reading.documents.office import TextWriter, convert, extracted
 from semsearch.reading.files import File, parsing
 from semsearch.reading.records import Extract, Notice
 from semsearch.text.sections import PAGE_BREAK
@@ -19,7 +19,7 @@ _CONTENTS = re.compile(r"(?i)(?:^|/)(?:nav|toc)\.x?html?$")
 def read_epub(file: File) -> Iterator[Extract | Notice]:
     """Yield a book. Each part of it that has text counts as a chapter, except for the table of contents."""
     with parsing(file, "EPUB"):
-        content = office_bytes(file)
+        content = file.package()
         if {"META-INF/rights.xml", "META-INF/license.lcpl"} & set(zipfile.ZipFile(io.BytesIO(content)).namelist()):
             raise InputError(f'"{file.name}" is locked by DRM; get a copy without it')
         document = convert(file, content, "epub")

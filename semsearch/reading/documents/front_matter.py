@@ -21,7 +21,17 @@ def front_matter(text: str) -> dict[str, Any]:
     fields = _parse_yaml(match[2]) if match[1] == "---" else _parse_toml(match[2])
     if not isinstance(fields, dict):
         return {}
-    return {f"front_matter_{name}" if name in _RESERVED else name: value for name, value in _as_json(fields).items()}
+    fields = {f"front_matter_{name}" if name in _RESERVED else name: value for name, value in _as_json(fields).items()}
+    return {name: _iso_date(value) for name, value in fields.items()}
+
+
+def _iso_date(value: Any) -> Any:
+    """Return a value, or its ISO form if it is a date that can be read in only one way."""
+    if not (isinstance(value, str) and re.search(r"\b\d{4}\b", value[:60])):
+        return value
+    from semsearch.reading.tables.dates import ANY_ORDER, parse_date, pick_date
+
+    return pick_date(parse_date(value), ANY_ORDER) or value
 
 
 def _parse_toml(text: str) -> Any:
@@ -55,7 +65,7 @@ def _yaml_loader() -> Any:
     import yaml
 
     loader: Any = type("Loader", (getattr(yaml, "CSafeLoader", yaml.SafeLoader),), {})
-    for tag in ("bool", "int", "float", "binary", "value"):
+    for tag in ("bool", "int", "float", "timestamp", "binary", "value"):
         loader.add_constructor(f"tag:yaml.org,2002:{tag}", lambda self, node: _scalar(self.construct_scalar(node)))
     return loader
 

@@ -5,16 +5,23 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from semsearch.reading.documents.plain import without_data_uris
-from semsearch.reading.files import MAX_UNPACKED_BYTES, File
+from semsearch.reading.files import File
 from semsearch.reading.records import Extract
+
+MAX_HTML_CHARACTERS = 64_000_000
 
 # While white space is being collapsed, these noncharacters stand for what the markup asks for.
 _LINE, _PARAGRAPH, _CELL, _SPACE, _NEWLINE, _SEAM = "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5"
 
-_UNSEEN = "script, style, template, noscript, svg, nav, head, iframe, datalist, annotation, rp, dialog:not([open])"
+_UNSEEN = """
+    script, style, template, noscript, nav, head, iframe, datalist, annotation, annotation-xml, rp, dialog:not([open]),
+    audio, video, canvas, svg title, desc, defs, symbol, metadata
+"""
 _HIDDEN = '[hidden]:not([hidden="until-found"]), .headerlink'
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+_CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.S)
+_CSS_BLOCK = re.compile(r"([^{}]*+)([{}]|\Z)")
+_CLASS_OR_ID = re.compile(r"[.#][\w-]+")
 _BLOCKS = """
     address article aside blockquote center details dialog div dl fieldset figure footer form header hgroup hr main
     menu ol p section table ul
@@ -23,12 +30,18 @@ _MARKS = {
     **dict.fromkeys(_BLOCKS.split(), _PARAGRAPH),
     **dict.fromkeys(["br", "caption", "dd", "dt", "figcaption", "legend", "li", "option", "summary", "tr"], _LINE),
     **dict.fromkeys(["button", "del", "img", "input", "label", "rt", "s", "select", "strike", "sup", "textarea"], " "),
+    **dict.fromkeys(["foreignobject", "svg", "text", "tspan"], " "),
     **dict.fromkeys(["a", "ins", "small", "span", "time"], _SEAM),
 }
 _HEADINGS = {f"h{level}": "#" * level for level in range(1, 7)}
 _CELLS = ("td", "th")
+_INLINE_IN_CELLS = ("br", "div", "li", "ol", "p", "ul")
 _TEXTLESS_INPUTS = ("hidden", "password", "checkbox", "radio", "file", "image", "color", "range")
 
+# Styles often set neighbouring elements apart, but editors also split words among them. A capital or digit tells which.
+_WORD_SEAM = re.compile(
+    rf"{_SEAM}(?:(?<=[^\s{_SEAM}A-Z(\"']{_SEAM}){_SEAM}++(?=[A-Z][a-z])|(?<=[a-z]{{3}}{_SEAM}){_SEAM}++(?=[\d$€£]))"
+)
 _TAG = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1|\Z)|<(/?)([a-z][^\s/<>]*+)[^<>]*+>", re.I | re.S)
 _NEVER_NESTED = {"body", "br", "hr", "html", "img", "input", "link", "meta", "p", "tr", *_CELLS, *_HEADINGS}
 _MAX_OPEN = 128  # elements of one name
@@ -38,20 +51,58 @@ _FEW_TAGS = 5000
 
 def read_html(file: File) -> Iterator[Extract]:
     """Yield a web page."""
-    yield Extract(html_text(file.text(MAX_UNPACKED_BYTES // 4), titled=True))
+    yield Extract(html_text(file.text(MAX_HTML_CHARACTERS), titled=True))
 
 
 def html_text(html: str, *, titled: bool = False) -> str:
     """Return the visible text of some HTML, with its title if asked."""
+    tree = _parse(html)
+    title = " ".join(" ".join(node.text() for node in tree.css("head > title")).split())
+    body = _laid_out("".join(_pieces(tree.body, _hidden_nodes(tree)))) if tree.body else ""
+    return f"# {title}\n\n{body}".strip() if titled and title not in body else body
+
+
+def html_tables(html: str) -> list[list[list[str]]]:
+    """Return the rows of each table in some HTML, as the text of their cells."""
+    tree, tables = _parse(html), dict[int, list[list[str]]]()
+    hidden = _hidden_nodes(tree) | {table.mem_id for table in tree.css("table")}  # an inner one has its own rows
+    for row in tree.css("tr"):
+        cells = [_laid_out("".join(_pieces(cell, hidden))) for cell in row.iter() if cell.tag in _CELLS]
+        tables.setdefault(row.parent.parent.mem_id, []).append(cells)
+    return list(tables.values())
+
+
+def _parse(html: str) -> Any:
     from selectolax.lexbor import LexborHTMLParser
 
     html = re.sub(r"<(script|title|style|iframe|textarea)\b[^<>]*/>", "", html)  # in HTML, these would never close
-    tree = LexborHTMLParser(_flattened(html) if html.count("<") > _FEW_TAGS else html)
-    title = " ".join(" ".join(node.text() for node in tree.css("head > title")).split())
+    return LexborHTMLParser(_flattened(html) if html.count("<") > _FEW_TAGS else html)
+
+
+def _hidden_nodes(tree: Any) -> set[int]:
     hidden = {node.mem_id for node in tree.css(f"{_UNSEEN}, {_HIDDEN}")}
     hidden.update(node.mem_id for node in tree.css("[style]") if _HIDING_STYLE.search(node.attrs["style"] or ""))
-    body = _laid_out("".join(_pieces(tree.body, hidden))) if tree.body else ""
-    return without_data_uris(f"# {title}\n\n{body}" if titled and body and title not in body else body)
+    if names := _hidden_names("".join(node.text() for node in tree.css("style:not([media=print])"))):
+        for node in tree.css("[class], [id]"):
+            own = [f"#{node.id}", *(f".{name}" for name in (node.attrs.get("class") or "").split())]
+            if not names.isdisjoint(own) and "display" not in (node.attrs.get("style") or ""):
+                hidden.add(node.mem_id)
+    return hidden
+
+
+def _hidden_names(css: str) -> set[str]:
+    """Return the classes and ids that a style sheet always hides. A tab or a menu that another rule shows is seen."""
+    hidden, shown, selectors = set[str](), set[str](), list[str]()
+    for text, brace in _CSS_BLOCK.findall(_CSS_COMMENT.sub("", css)):
+        if brace == "{":
+            selectors.append(text.rpartition(";")[2])
+        elif selectors:
+            selector = selectors.pop()
+            if _HIDING_STYLE.search(text):  # within @media, that holds only for some readers
+                hidden.update(() if selectors else map(str.strip, selector.split(",")))
+            elif "display" in text or "visibility" in text:
+                shown.update(_CLASS_OR_ID.findall(selector))
+    return hidden - shown
 
 
 def _pieces(body: Any, hidden: set[int]) -> Iterator[str]:
@@ -90,7 +141,7 @@ def _marks(node: Any, tag: str, open_elements: Counter[str]) -> tuple[str, str, 
         return "cell", _CELL, ""
     if tag == "input" and (node.attrs.get("type") or "").lower() not in _TEXTLESS_INPUTS:
         return "", f" {node.attrs.get('value') or ''} ", ""
-    if open_elements["cell"] and tag in ("p", "div", "br"):  # a row stays on its line
+    if open_elements["cell"] and tag in _INLINE_IN_CELLS:  # a row stays on its line
         return "", " ", " "
     if tag == "a" and node.next and node.next.tag == "a":
         return "", mark, " "
@@ -98,8 +149,7 @@ def _marks(node: Any, tag: str, open_elements: Counter[str]) -> tuple[str, str, 
 
 
 def _laid_out(text: str) -> str:
-    # Styles often set neighbouring elements apart, but editors also split words among them. A capital tells which.
-    text = re.sub(f"{_SEAM}{{2,}}(?=[A-Z][a-z])(?<=[^\\s{_SEAM}A-Z(\"']{_SEAM}{_SEAM})", " ", text).replace(_SEAM, "")
+    text = _WORD_SEAM.sub(" ", text).replace(_SEAM, "")
     paragraphs = []
     for paragraph in " ".join(text.replace(_NEWLINE + _LINE, _LINE).split()).split(_PARAGRAPH):
         rows = (" | ".join(filter(None, map(str.strip, line.split(_CELL)))) for line in paragraph.split(_LINE))

@@ -7,7 +7,6 @@ from typing import Any
 
 from semsearch.errors import InputError
 from semsearch.reading.documents.html import html_text
-from semsearch.reading.documents.plain import without_data_uris
 from semsearch.reading.files import MAX_UNPACKED_BYTES, File, parsing
 from semsearch.reading.records import Extract
 from semsearch.text.sections import PAGE_BREAK
@@ -25,7 +24,7 @@ def read_notebook(file: File) -> Iterator[Extract]:
     with parsing(file, "notebook"):
         notebook = json.loads(text) if text.strip() else {"cells": []}
         cells = [cell for sheet in notebook.get("worksheets", [notebook]) for cell in sheet["cells"]]
-        pages = [without_data_uris(_cell_text(cell)).replace(PAGE_BREAK, "\n") for cell in cells]
+        pages = [_cell_text(cell).replace(PAGE_BREAK, "\n") for cell in cells]
     yield Extract(PAGE_BREAK.join(pages))
 
 
@@ -41,7 +40,7 @@ def _output_text(output: dict[str, Any]) -> str:
     if "evalue" in output:
         return f"{output.get('ename')}: {output['evalue']}"
     data = output.get("data", {})
-    text = _joined(output.get("text") or data.get("text/markdown") or data.get("text/plain"))
+    text = _joined(output.get("text") or data.get("text/markdown") or data.get("text/latex") or data.get("text/plain"))
     if not text or _PLACEHOLDER.fullmatch(text):
         return html_text(_joined(data["text/html"])) if "text/html" in data else ""
     # A progress bar redraws its line, and only the last state shows.

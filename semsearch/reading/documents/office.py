@@ -10,25 +10,11 @@ from collections.abc import Iterable, Iterator
 import anydoc
 
 from semsearch.errors import InputError
-from semsearch.reading.files import File, check_archive, needs_password
+from semsearch.reading.files import File, needs_password
 from semsearch.reading.records import Extract, Notice
 from semsearch.text.sections import PAGE_BREAK
 
 _FONT_COMMAND = re.compile(r"\\(?:mathrm|mathit|mathbf|text)\{([^{}]*)\}")
-_ZIP_MAGIC = b"PK"
-
-
-def office_bytes(file: File) -> bytes:
-    """Return a file's bytes, within the limits on unpacking if it is a zip file."""
-    content = file.whole()
-    if is_zip(content):
-        check_archive(file.name, content)
-    return content
-
-
-def is_zip(content: bytes) -> bool:
-    """Return whether a file is a zip file. One with a password, or one that was only renamed, is not."""
-    return content.startswith(_ZIP_MAGIC)
 
 
 def convert(file: File, content: bytes, format: anydoc.Format) -> anydoc.Document:

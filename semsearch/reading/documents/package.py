@@ -24,7 +24,7 @@ class Package:
     """A zip file of XML parts. Those that `edit` returned are saved by `edited`."""
 
     def __init__(self, name: str, content: bytes) -> None:
-        self._name, self._zip = name, zipfile.ZipFile(io.BytesIO(content))
+        self._name, self._content, self._zip = name, content, zipfile.ZipFile(io.BytesIO(content))
         self._edits: dict[str, Any] = {}
 
     def names(self, pattern: str) -> list[str]:
@@ -48,7 +48,9 @@ class Package:
         return self._edits[name]
 
     def edited(self) -> bytes:
-        """Return the package with its edits, and without its pictures and sound."""
+        """Return the package with its edits. One that has any loses its pictures and sound, which are not read."""
+        if not self._edits:
+            return self._content
         output = io.BytesIO()
         with zipfile.ZipFile(output, "w") as copy:
             for name in dict.fromkeys(self._zip.namelist()):

@@ -10,9 +10,9 @@ from typing import Any
 import anydoc
 from lxml import etree
 
-from semsearch.reading.documents.office import TextWriter, convert, extracted, is_zip, office_bytes
+from semsearch.reading.documents.office import TextWriter, convert, extracted
 from semsearch.reading.documents.package import ODF_DRAWING, ODF_TEXT, Package, paragraph_texts
-from semsearch.reading.files import File, parsing
+from semsearch.reading.files import File, is_zip, parsing
 from semsearch.reading.records import Extract, Notice
 from semsearch.text.sections import PAGE_BREAK
 
@@ -23,7 +23,7 @@ _DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 def read_pptx(file: File) -> Iterator[Extract | Notice]:
     """Yield a PowerPoint file."""
     with parsing(file, "PowerPoint"):
-        text = pptx_text(file, office_bytes(file))
+        text = pptx_text(file, file.package())
     yield extracted(file, text)
 
 
@@ -31,10 +31,14 @@ def pptx_text(file: File, content: bytes) -> str:
     """Return the text of a PowerPoint file's slides."""
     if is_zip(content):
         package = Package(file.name, content)
-        for name in package.names(r"ppt/slides/[^/]+\.xml"):
+        footers = set[str]()
+        for name in sorted(package.names(r"ppt/slides/[^/]+\.xml"), key=len):
             for shapes in package.edit(name).findall("{*}cSld/{*}spTree"):
+                _remove_hidden(shapes)
+                new_footers = [text for text in _footers(shapes) if text not in footers]
+                footers.update(new_footers)
                 shapes.insert(0, _shape(shapes, _MARKER))
-                shapes.extend([_shape(shapes, comment) for comment in _comments(package, name)])
+                shapes.extend([_shape(shapes, text) for text in (*new_footers, *_comments(package, name))])
         content = package.edited()
     return _slides(file, content, "pptx")
 
@@ -42,7 +46,7 @@ def pptx_text(file: File, content: bytes) -> str:
 def read_odp(file: File) -> Iterator[Extract | Notice]:
     """Yield an OpenDocument presentation."""
     with parsing(file, "OpenDocument"):
-        content = office_bytes(file)
+        content = file.package()
         package = Package(file.name, content)
         if not package.contains("META-INF/manifest.xml", b"encryption-data"):
             for page in package.edit("content.xml").findall(f".//{ODF_DRAWING}page"):
@@ -63,6 +67,18 @@ def _slides(file: File, content: bytes, format: anydoc.Format) -> str:
         if rest := paragraph.rpartition(_MARKER)[2].strip():
             slides[-1].append(rest)
     return PAGE_BREAK.join("\n\n".join(slide) for slide in slides)
+
+
+def _remove_hidden(shapes: Any) -> None:
+    for properties in shapes.findall(".//{*}cNvPr[@hidden]"):
+        shape = properties.getparent().getparent()
+        if properties.get("hidden") in ("1", "true") and shape is not shapes:
+            shape.clear()
+
+
+def _footers(shapes: Any) -> Iterator[str]:
+    for placeholder in shapes.iterfind("{*}sp/{*}nvSpPr/{*}nvPr/{*}ph[@type='ftr']"):
+        yield from paragraph_texts(placeholder.getparent().getparent().getparent())
 
 
 def _comments(package: Package, slide: str) -> Iterator[str]:

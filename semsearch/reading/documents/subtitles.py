@@ -13,6 +13,7 @@ from semsearch.text.sections import PAGE_BREAK
 
 _STRETCH_MILLISECONDS = 30_000  # a stretch runs on to the end of its sentence, for up to twice this
 _SPEAKER = re.compile(r"<v(?:\.[\w.]+)? ([^<>]+)>")
+_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _MARKUP = re.compile(r"</?[\w:.]+(?: [^<>]*)?>|\{\\[^{}]*\}")
 
 
@@ -28,12 +29,13 @@ def read_subtitles(file: File) -> Iterator[Extract]:
     if not cues and source.strip() and not is_vtt:
         raise InputError(f'"{file.name}" has no times as in 00:01:23,000 --> 00:01:25,000; read it with --as lines')
     stretches: list[tuple[int, list[str]]] = []
-    previous: list[str] = []
+    previous, previous_end = list[str](), 0
     for cue in cues:
-        text = html.unescape(_MARKUP.sub("", _SPEAKER.sub(r"\1: ", cue.text)))
+        text = html.unescape(_MARKUP.sub("", _SPEAKER.sub(r"\1: ", _BREAK.sub(" ", cue.text))))
         lines = [trimmed for line in text.split(r"\N") if (trimmed := " ".join(line.split()))]
-        new_lines = lines[1:] if lines[:1] == previous[-1:] else lines  # automatic captions scroll
-        previous = lines or previous
+        scrolls = lines[:1] == previous[-1:] and cue.start <= previous_end  # as automatic captions do
+        new_lines = lines[1:] if scrolls else lines
+        previous, previous_end = lines or previous, cue.end
         if new_lines and (not stretches or _is_over(*stretches[-1], cue.start)):
             stretches.append((cue.start, []))
         if new_lines:

@@ -66,11 +66,21 @@ def infer_type(cells: Sequence[Any], separator: str | None) -> ColumnType:
     readings = {text: parse_date(text) for text in counts}
     if 2 * sum(count for text, count in counts.items() if readings[text]) < len(texts):
         return ColumnType()
-    if (order := date_order(list(readings.values()))) is not None:
+    if (order := date_order(readings)) is not None:
         return ColumnType("dates", lambda text: pick_date(parse_date(text), order))
     example = next(text for text, dates in readings.items() if len(set(dates.values())) > 1)
     doubt = f"it is unclear which part of {example} is the day; write dates as in 2024-01-31"
     return ColumnType(doubt=doubt, is_undecided=True)
+
+
+def infer_string_type(cells: Sequence[Any]) -> ColumnType | None:
+    """Return the type of a JSON or Parquet column whose strings are dates or sums of money, for which JSON has none."""
+    texts = [cell for cell in cells if isinstance(cell, str)]
+    is_money = any((amount := parse_amount(text, mark)) and amount.unit for text in texts[:100] for mark in MARKS)
+    if not (is_money or any(map(parse_date, texts[:100]))) or any(isinstance(cell, list | dict) for cell in cells):
+        return None
+    type = infer_type(cells, None)
+    return type if type.doubt or type.kind == ("numbers" if is_money else "dates") else None
 
 
 def is_amount(text: str) -> bool:

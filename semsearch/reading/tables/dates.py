@@ -1,6 +1,7 @@
 """Dates as people write them, and the order of day and month that a column of them uses."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta, timezone
 
@@ -8,36 +9,54 @@ from semsearch.filters.tree import typed
 
 ANY_ORDER = ""  # of a date that can be read in only one way, whatever the column's order
 
-_MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {name[:end]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for end in (3, 4, None)}
-_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "est": -5, "edt": -4, "pst": -8, "pdt": -7}
-_DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?"
-_MONTH = r"(?P<m>[a-z]{3,9})\.?"
+_MONTH_NAMES = """
+    january february march april may june july august september october november december
+    januar februar märz april mai juni juli august september oktober november dezember
+    janvier février mars avril mai juin juillet août septembre octobre novembre décembre
+    enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre
+    gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre
+    janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro
+    januari februari maart april mei juni juli augustus september oktober november december
+"""
+_MONTHS = {
+    name[:end]: number % 12 + 1
+    for number, name in enumerate(_MONTH_NAMES.split())
+    for end in (3, 4, None)
+    if name[:end] != "jui"  # juin or juillet
+}
+_ZONE_HOURS = {
+    "z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9,
+    "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7,
+}
+_DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th|er|\.)?"
+_MONTH = r"(?P<m>[a-zäçéû]{3,10})\.?"
 _YEAR = r"(?P<y>\d{4}|\d\d)"
 _TIME = (
-    r"(?:(?:T|,? +| at )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?"
+    r"(?:(?:[T:]|,? +| at | - )(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d)|(?= ?[ap]\.?m))"
+    r"(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?"
     r"(?:[ \u202f]?(?P<half>[ap])\.?m\.?)?"
     rf" ?(?P<zone>{'|'.join(_ZONE_HOURS)})?(?:(?P<hours>[-+]\d\d?):?(?P<minutes>\d\d)?)?)?"
 )
 _LAYOUTS = [
-    re.compile(rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?{layout}{_TIME}", re.ASCII | re.IGNORECASE)
+    re.compile(rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?{layout}", re.ASCII | re.IGNORECASE)
     for layout in (
-        r"(?P<y>\d{4})[-/年](?P<m>\d\d?)[-/月](?P<d>\d\d?)日?",
-        rf"(?P<first>\d\d?)(?P<mark>[-/])(?P<middle>\d\d?)(?P=mark){_YEAR}",
-        rf"{_DAY}[-/ ]{_MONTH}(?:[-/]|,? ){_YEAR}",
-        rf"{_MONTH}[-/ ]{_DAY}(?:[-/]|,? ){_YEAR}",
-        # With dots, the day comes before the month everywhere. Short forms such as 1.2.10 are versions.
-        r"(?P<d>\d\d?)\. ?(?P<m>\d\d?)\. ?(?P<y>(?:19|20)\d\d)",
-        r"(?P<d>\d\d)\.(?P<m>\d\d)\.(?P<y>\d\d)",
-        r"(?P<y>\d{4})\.(?P<m>\d\d)\.(?P<d>\d\d)",
+        rf"(?P<y>\d{{4}})[-/年](?P<m>\d\d?|[a-z]{{3,9}})[-/月](?P<d>\d\d?)日?{_TIME}",
+        rf"(?P<first>\d\d?)(?P<mark>[-/])(?P<middle>\d\d?)(?P=mark){_YEAR}{_TIME}",
+        rf"{_DAY}(?:[-/ ]| of | de |(?=[a-z]{{3}}\d{{4}})){_MONTH}(?:[-/]|,? | de |(?=\d{{4}})){_YEAR}{_TIME}",
+        rf"{_MONTH}[-/ ]{_DAY}(?:[-/]|,? ){_YEAR}{_TIME}",
+        rf"{_MONTH} +{_DAY}{_TIME} ?(?P<y>\d{{4}})",  # as Unix's date writes it
+        # Short forms with dots, such as 1.2.10 and 2024.1.2, are versions.
+        rf"(?=\d\d\.\d\d\.|.{{3,8}}(?:19|20)\d\d)(?P<first>\d\d?)(?P<mark>\.) ?(?P<middle>\d\d?)\. ?{_YEAR}\.?{_TIME}",
+        rf"(?P<y>\d{{4}})\.(?= |\d\d\.\d\d) ?(?P<m>\d\d?)\. ?(?P<d>\d\d?)\.?{_TIME}",
     )
 ]
 _LENGTHS = range(6, 60)
+_TWO_DIGITS = re.compile(r"\d\d")
 
 
 def parse_date(text: str) -> dict[str, str]:
     """Return each date that a text may be, in ISO form, by the order of its parts: "DMY", "MDY", "YMD" or any."""
-    if len(text) not in _LENGTHS:
+    if len(text) not in _LENGTHS or not _TWO_DIGITS.search(text):
         return {}
     if typed(text).kind == "date":
         return {ANY_ORDER: text}
@@ -59,12 +78,15 @@ def parse_date(text: str) -> dict[str, str]:
     return dates
 
 
-def date_order(readings: list[dict[str, str]]) -> str | None:
+def date_order(readings: Mapping[str, dict[str, str]]) -> str | None:
     """Return the order that a column's dates agree on, or None where some could still be read in two ways."""
-    ordered = [dates for dates in readings if dates and ANY_ORDER not in dates]
-    if ordered and len(possible := set.intersection(*map(set, ordered))) == 1:
+    ordered = {text: dates for text, dates in readings.items() if dates and ANY_ORDER not in dates}
+    possible = set.intersection(*map(set, ordered.values())) if ordered else set()
+    if len(possible) == 1:
         return possible.pop()
-    return ANY_ORDER if all(len(set(dates.values())) == 1 for dates in ordered) else None
+    if possible and all("." in text[:3] for text in ordered):  # with dots, nearly everyone puts the day first
+        return "DMY"
+    return ANY_ORDER if all(len(set(dates.values())) == 1 for dates in ordered.values()) else None
 
 
 def pick_date(dates: dict[str, str], order: str) -> str | None:
@@ -90,5 +112,5 @@ def _with_time(day: date, parts: dict[str, str]) -> str:
     if parts["zone"] or parts["hours"]:
         hours = _ZONE_HOURS.get(parts["zone"].lower(), 0) + int(parts["hours"] or 0)
         zone = timezone(timedelta(hours=hours, minutes=int(parts["hours"][:1] + (parts["minutes"] or "0"))))
-    clock = time(hour, int(parts["minute"]), int(parts["second"] or 0), int(parts["fraction"][:6].ljust(6, "0")))
+    clock = time(hour, int(parts["minute"] or 0), int(parts["second"] or 0), int(parts["fraction"][:6].ljust(6, "0")))
     return datetime.combine(day, clock, zone).isoformat()

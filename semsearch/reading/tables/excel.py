@@ -1,16 +1,21 @@
-"""Reads Excel workbooks: xlsx with openpyxl, and the older xls with xlrd."""
+"""Reads what is saved as an Excel workbook: xlsx with openpyxl, the older xls with xlrd, and their imitations."""
 
 import io
 import re
+import zipfile
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from semsearch.reading.files import File, parsing
+from semsearch.errors import InputError
+from semsearch.reading.files import OLE_MAGIC, File, is_zip, needs_password, parsing, suffix_of
+from semsearch.reading.tables.delimited import read_delimited
 from semsearch.reading.tables.grids import MAX_COLUMNS
 from semsearch.reading.tables.header import GridRow
 from semsearch.reading.tables.table import Table
 from semsearch.reading.tables.workbooks import Merge, Sheet, cell_value, tables_of
 
+_OLD_XLS_MAGIC = (b"\t\0", b"\t\2", b"\t\4", b"\t\x08")  # of a workbook outside an OLE container
+_STRICT_NAMESPACE = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)")
 _ROW_END = re.compile(rb"/(?:\w{1,20}:)?row>|\Z")
 _MAX_ROW_TAGS = 20 * MAX_COLUMNS
 _LAST_DAY = 2_958_466  # Excel counts days, up to the year 9999
@@ -21,8 +26,22 @@ _UNSAVED_FORMULA = re.compile(
 )
 
 
-def read_xlsx(file: File, names: Collection[str]) -> Iterator[Table]:
-    """Yield a table for each visible sheet of an xlsx workbook."""
+def read_excel(file: File, names: Collection[str]) -> Iterator[Table]:
+    """Yield a table for each visible sheet. Many programs save a web page or delimited text as .xls."""
+    with parsing(file, "Excel"):
+        content = file.package()
+    if is_zip(content):
+        return tables_of(file, _xlsx_sheets(file, content), names)
+    if content.startswith((OLE_MAGIC, *_OLD_XLS_MAGIC)):
+        return tables_of(file, _xls_sheets(file, content), names)
+    if suffix_of(file.name) == ".xls" and re.search(rb"(?i)<t[dh]\b", content):
+        return tables_of(file, _html_sheets(file.with_content(content)), names)
+    if suffix_of(file.name) == ".xls" and re.match(rb"[^<]{0,4096}?[\t,;]", content):
+        return read_delimited(file.with_content(content), names)
+    raise InputError(f'"{file.name}" is not an Excel file that can be read; save it as .xlsx')
+
+
+def _xlsx_sheets(file: File, content: bytes) -> list[Sheet]:
     from openpyxl.reader.excel import ExcelReader
     from openpyxl.utils import column_index_from_string
     from openpyxl.utils.escape import unescape
@@ -48,13 +67,28 @@ def read_xlsx(file: File, names: Collection[str]) -> Iterator[Table]:
                 yield number, list(map(value, cells))
 
     with parsing(file, "Excel"):
-        reader = ExcelReader(file.archive(), read_only=True, data_only=True, keep_links=False)
+        reader = ExcelReader(_transitional(content), read_only=True, data_only=True, keep_links=False)
         reader.read()
+        if not reader.wb.sheetnames:
+            raise ValueError("it has no sheets in a known layout")
         parts = {sheet.name: relation.target for sheet, relation in reader.parser.find_sheets()}
         sheets = [Sheet(worksheet.title, (), worksheet.sheet_state != "visible") for worksheet in reader.wb.worksheets]
     for sheet, worksheet in zip(sheets, reader.wb.worksheets, strict=True):
         sheet.rows = rows(sheet, worksheet)
-    return tables_of(file, sheets, names)
+    return sheets
+
+
+def _transitional(content: bytes) -> io.BytesIO:
+    """Return a workbook with the usual namespaces. openpyxl finds no sheets in one saved as Strict Open XML."""
+    archive, output = zipfile.ZipFile(io.BytesIO(content)), io.BytesIO()
+    if not any(_STRICT_NAMESPACE.search(archive.read(name)) for name in archive.namelist() if name == "_rels/.rels"):
+        return io.BytesIO(content)
+    with zipfile.ZipFile(output, "w") as copy:
+        for name in dict.fromkeys(archive.namelist()):
+            copy.writestr(
+                name, _STRICT_NAMESPACE.sub(rb"http://schemas.openxmlformats.org/\1/2006", archive.read(name))
+            )
+    return output
 
 
 def _check_row_sizes(xml: bytes) -> None:
@@ -66,8 +100,7 @@ def _check_row_sizes(xml: bytes) -> None:
         start = match.end()
 
 
-def read_xls(file: File, names: Collection[str]) -> Iterator[Table]:
-    """Yield a table for each visible sheet of a workbook of Excel 97 to 2003."""
+def _xls_sheets(file: File, content: bytes) -> list[Sheet]:
     import xlrd
 
     def value(cell: Any) -> Any:
@@ -90,10 +123,17 @@ def read_xls(file: File, names: Collection[str]) -> Iterator[Table]:
                 yield number, list(map(value, cells))
 
     with parsing(file, "Excel"):
-        book = xlrd.open_workbook(
-            file_contents=file.whole() or b"\0", formatting_info=True, ragged_rows=True, logfile=io.StringIO()
-        )
-    sheets = [
+        try:
+            book = xlrd.open_workbook(
+                file_contents=content,
+                formatting_info=True,
+                ragged_rows=True,
+                ignore_workbook_corruption=True,  # of the container, which Excel overlooks too
+                logfile=io.StringIO(),
+            )
+        except xlrd.XLRDError as error:
+            raise needs_password(file.name) if "encrypted" in str(error) else error from None
+    return [
         Sheet(
             worksheet.name,
             rows(worksheet),
@@ -102,4 +142,10 @@ def read_xls(file: File, names: Collection[str]) -> Iterator[Table]:
         )
         for worksheet in book.sheets()
     ]
-    return tables_of(file, sheets, names)
+
+
+def _html_sheets(file: File) -> list[Sheet]:
+    from semsearch.reading.documents.html import MAX_HTML_CHARACTERS, html_tables
+
+    tables = html_tables(file.text(MAX_HTML_CHARACTERS))
+    return [Sheet(f"table {number}", enumerate(rows, 1)) for number, rows in enumerate(tables, 1)]

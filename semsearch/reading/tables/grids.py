@@ -7,7 +7,7 @@ from typing import Any
 
 from semsearch.errors import InputError
 from semsearch.reading.records import Notice, RowFailure
-from semsearch.reading.tables.header import GridRow, Layout, find_layout
+from semsearch.reading.tables.header import GridRow, Layout, find_layout, join_subheader
 from semsearch.reading.tables.table import Table, TableEvent, fold, is_blank, take_sample
 
 MAX_COLUMNS = 16_384  # as in Excel
@@ -37,8 +37,10 @@ def from_grid(
         raise InputError(f"{table.title} has more than {MAX_COLUMNS:,} columns; check its line endings, or split it")
     layout = find_layout(head, names)
     header = head[layout.start][1] if layout.has_header else [""] * layout.width
-    columns, repeats = _column_names(header, {} if spellings is None else spellings)
-    rows = chain(head[layout.start + layout.has_header :], grid)
+    body = head[layout.start + layout.has_header :]
+    joined = join_subheader(header, body[0][1]) if layout.has_header and len(body) > 1 else None
+    columns, repeats = _column_names(joined or header, {} if spellings is None else spellings)
+    rows = chain(body[1:] if joined else body, grid)
     events = chain(
         _layout_notices(table, head, layout),
         _named_rows(table, rows, columns, header, ragged=ragged),

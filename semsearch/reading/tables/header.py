@@ -6,7 +6,8 @@ header only on strong evidence, and a first row that looks like data is data.
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from semsearch.reading.tables.choice import TEXT_NAMES
@@ -20,6 +21,7 @@ _MAX_TITLE_ROWS = 20
 _ROWS_COMPARED = 50
 _MAX_NAME_CHARACTERS = 60
 _MAX_NAME_WORDS = 3
+_PERIOD = re.compile(r"(?:19|20)\d\d")
 _ADDRESS = re.compile(r"https?://|\S+@\S+\.")
 # These name a column of text, but "question" or "review" is as often a value in a column of categories.
 _CATEGORIES = set(map(fold, TEXT_NAMES)) - {"text"}
@@ -54,10 +56,32 @@ def find_layout(sample: Sequence[GridRow], names: Collection[str]) -> Layout:
     if grid.heads_typed_columns(first):
         return Layout(first, len(cells), True)
     if not grid.is_data(first):
-        is_usual = any(fold(cell) in names or fold(cell) in _USUAL_NAMES for cell in cells)
-        return Layout(first, len(cells), True, is_named=any(fold(c) in names for c in cells), is_guess=not is_usual)
+        folded = {fold(cell) for cell in cells if not is_blank(cell)}
+        is_usual = bool(folded & _USUAL_NAMES) or (len(folded) > 1 and folded <= set(names))
+        if is_usual or first + 1 < len(sample):  # a guess is not worth a table's only row
+            return Layout(first, len(cells), True, is_named=not folded.isdisjoint(names), is_guess=not is_usual)
     has_title = grid.follows_gap(first) or all(len(cells) < grid.width for _, cells in sample[:first])
     return Layout(first if has_title else 0, grid.width, False)
+
+
+def join_subheader(header: Sequence[Any], below: Sequence[Any]) -> list[Any] | None:
+    """Return the names of a header on two rows, where "Price" spans "Net" and "Gross". Return None for any other."""
+    groups: list[tuple[Any, list[Any]]] = []
+    for name, cell in zip_longest(header, below):
+        if not (is_blank(name) and groups):
+            groups.append((name, []))
+        groups[-1][1].append("" if is_blank(cell) or cell == name else str(cell).strip())
+    spanning = [cells for _, cells in groups if any(cells)]
+    # A row of data would also fill the columns that have a name to themselves.
+    if not 0 < len(spanning) < len(groups) or any(sum(map(bool, cells)) < 2 for cells in spanning):
+        return None
+    if any(_is_sentence(cell) or (_is_value(cell) and not _is_period(cell)) for cells in spanning for cell in cells):
+        return None
+    return [
+        f"{name or ''} {cell}" if cell or not number else None
+        for name, cells in groups
+        for number, cell in enumerate(cells)
+    ]
 
 
 class _Grid:
@@ -86,16 +110,20 @@ class _Grid:
         has_rival = not self.is_data(self.first_full) and len(self._sample[self.first_full][1]) == self.width
         if has_rival and position > self.first_full + 2:
             return False
-        return len(expected) > 1 or is_set_apart or is_alone or (is_widest and not has_rival)
+        is_second = position == self.first_full + 1
+        return (
+            is_set_apart
+            or is_alone
+            or (is_widest and not has_rival)
+            or (len(expected) > 1 and (is_widest or is_second))
+        )
 
     def expected_names(self, position: int) -> set[str]:
         """Return the expected names in a row, without those that the rows below show to be values."""
         folded = enumerate(map(fold, self._sample[position][1]))
         names = {name: column for column, name in folded if name in self._names}
         return {
-            name
-            for name, column in names.items()
-            if name not in _CATEGORIES or len(names) > 1 or is_prose(self._below(position, column))
+            name for name, column in names.items() if name not in _CATEGORIES or is_prose(self._below(position, column))
         }
 
     def follows_gap(self, position: int) -> bool:
@@ -107,12 +135,18 @@ class _Grid:
 
     def heads_typed_columns(self, position: int) -> bool:
         """Return whether there are columns of numbers or dates below a row, and it has words above each."""
-        heads = [
-            text
+        heads = {
+            column: text
             for column, text in self._texts(position)
             if (below := self._below(position, column)) and 2 * sum(map(_is_value, below)) > len(below)
-        ]
-        return bool(heads) and not any(_is_value(text) or is_placeholder(text) for text in heads)
+        }
+        values = {column: text for column, text in heads.items() if _is_value(text) or is_placeholder(text)}
+        return bool(heads) and (not values or self._are_periods(position, values))
+
+    def _are_periods(self, position: int, heads: Mapping[int, str]) -> bool:
+        """Return whether cells are years or dates above columns of other numbers, as in a financial report."""
+        below = (text for column in heads for text in self._below(position, column))
+        return len(set(heads.values())) > 1 and all(map(_is_period, heads.values())) and not any(map(_is_period, below))
 
     def is_data(self, position: int) -> bool:
         """Return whether a row has a cell that no name would be: a value, a sentence, or a label that comes again."""
@@ -152,6 +186,10 @@ def _mode(counts: Sequence[int]) -> int:
 
 def _is_value(text: str) -> bool:
     return text.isdecimal() or is_amount(text) or bool(parse_date(text))
+
+
+def _is_period(text: str) -> bool:
+    return bool(_PERIOD.fullmatch(text) or parse_date(text))
 
 
 def _is_sentence(text: str) -> bool:

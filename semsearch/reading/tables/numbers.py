@@ -8,7 +8,7 @@ from typing import NamedTuple
 MARKS = (".", ",")
 
 _CURRENCY = (
-    r"[A-Z]{0,2}\$|[¢£¥￥₠-⃀฿円元]|zł|Kč|kr\.?|Fr\.|"
+    r"[A-Z]{0,2}\$|[¢£¥￥₠-⃀฿円元]|zł|Kč|kr\.?|Fr\.|Rs\.?|Rp|RM|Ft|lei|руб\.?|грн|"
     r"USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|RUB|TRY|ZAR|KRW|SGD|HKD"
 )
 _CURRENCY_CODES = {"$": "USD", "US$": "USD", "€": "EUR", "£": "GBP"}
@@ -26,7 +26,7 @@ def _pattern(mark: str, other: str) -> re.Pattern[str]:
         grouped += r"|[1-9]\d?(?:,\d\d){1,4},\d{3}"  # lakhs and crores
     return re.compile(
         rf"(?P<sign>[-+−(])?(?:(?P<before>{_CURRENCY}){_SPACE}*(?P<inner_sign>[-−(])?)?"
-        rf"(?=[{mark}]?\d)(?P<whole>0|[1-9]\d{{0,14}}|{grouped})?(?:[{mark}](?P<fraction>\d+))?"
+        rf"(?=[{mark}]?\d)(?P<whole>0|[1-9]\d{{0,14}}|{grouped})?(?:[{mark}](?:(?P<fraction>\d+)|[-–]{{1,2}}))?"
         rf"(?P<exponent>[eE][-+]\d\d?)?(?:{_SPACE}?(?P<after>%|{_CURRENCY}))?(?P<end>[-)])?",
         re.ASCII,
     )
@@ -90,10 +90,12 @@ def decimal_mark(texts: Sequence[str], separator: str | None) -> str | None:
 
 
 def looks_like_numbering(amounts: Sequence[Amount], mark: str, separator: str | None) -> bool:
-    """Return whether the digits after the mark count on their own, as in the versions 3.1 and 3.10 or the list 3,10."""
+    """Return whether the digits after the mark count on their own, as in the version after 3.9 or the list 3,10."""
     if any(amount.unit or amount.fraction.startswith("0") for amount in amounts):
         return False
     dotted = {amount for amount in amounts if amount.fraction}
     if mark == separator and len({len(amount.fraction) for amount in dotted}) > 1:
         return any(amount.fraction.endswith("0") for amount in dotted)
-    return len({amount.value for amount in dotted}) < len(dotted)
+    ninths = {int(amount.value) for amount in dotted if amount.fraction == "9"}
+    has_tenth = any(amount.fraction == "10" and int(amount.value) in ninths for amount in dotted)
+    return has_tenth or len({amount.value for amount in dotted}) < len(dotted)

@@ -13,14 +13,17 @@ from typing import Any, Literal
 from semsearch.errors import InputError
 from semsearch.reading.files import MAX_UNPACKED_BYTES, File, parsing
 from semsearch.reading.records import Notice, RowFailure
+from semsearch.reading.tables.choice import ID_NAMES
 from semsearch.reading.tables.table import Table, TableEvent, fold, is_prose
 
 # A parsed value takes up to twenty times its text, so the size of a file does not bound its memory.
 MAX_FILE_VALUES = 12_000_000
 MAX_LINE_VALUES = 2_000_000
 _PARQUET_BATCH_ROWS = 256
+_ID_NAMES = set(map(fold, ID_NAMES))
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _TWO_OBJECT_LINES = re.compile(r"\s*+\{[^\n]*\}[^\S\n]*+\n\s*+\{")
+_LIST_OF_OBJECTS = re.compile(r"\[\s*+(?:\{|$)")
 _LINE = re.compile(r"^.*", re.MULTILINE)
 _PHRASE = re.compile(r"\w \w++ \w")
 _decode = json.JSONDecoder(parse_constant=lambda name: None).decode  # Python writes NaN for a missing value
@@ -88,10 +91,18 @@ def _key_of_rows(value: dict[str, Any], names: Collection[str]) -> str | None:
     lists = {key: items for key, items in value.items() if isinstance(items, list) and items}
     if any(fold(key) in names for key in texts):
         return None
-    keys = [key for key, items in lists.items() if isinstance(items[0], dict)]
+    keys = [
+        key for key, items in lists.items() if isinstance(items[0], dict) and (not texts or _has_text(items, names))
+    ]
     if not (keys or texts):
         keys = [key for key, items in lists.items() if len(value) == 1 or is_prose(items)]
     return keys[0] if len(keys) == 1 else None
+
+
+def _has_text(rows: list[Any], names: Collection[str]) -> bool:
+    """Return whether a list's objects are rows with a text, and not just tags such as `{"name": "vegan"}`."""
+    cells = [cell for row in rows[:100] if isinstance(row, dict) for cell in row.items()]
+    return any((fold(key) in names and fold(key) not in _ID_NAMES) or is_prose([value]) for key, value in cells)
 
 
 def _from_objects(file: File, objects: Iterable[tuple[int, Any]], unit: Literal["line", "row"]) -> Table:
@@ -99,6 +110,8 @@ def _from_objects(file: File, objects: Iterable[tuple[int, Any]], unit: Literal[
         for number, value in objects:
             if isinstance(value, dict | str):
                 yield number, {"text": value} if isinstance(value, str) else value
+            elif isinstance(value, list):
+                yield number, {str(column): cell for column, cell in enumerate(value, 1)}
             elif isinstance(value, RowFailure):
                 yield value
             else:
@@ -111,7 +124,7 @@ def _from_objects(file: File, objects: Iterable[tuple[int, Any]], unit: Literal[
 
 def _parse_lines(file: File, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Any]]:
     for number, line in lines:
-        if number == 1 and line.startswith("["):
+        if number == 1 and _LIST_OF_OBJECTS.match(line):
             raise InputError(f'"{file.name}" begins with a list, where JSON Lines has objects; end its name in .json')
         try:
             yield number, _parse(line, file.place(number), MAX_LINE_VALUES)

@@ -3,6 +3,7 @@
 The libraries for them either give no merged cells and number formats, or hold the whole XML tree in memory.
 """
 
+import io
 import zipfile
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -25,7 +26,7 @@ _Run = tuple[int, int, list[Any]]  # a row's number, how often it repeats, and i
 
 def read_ods(file: File, names: Collection[str]) -> Iterator[Table]:
     """Yield a table for each visible sheet of an OpenDocument spreadsheet."""
-    with parsing(file, "OpenDocument"), zipfile.ZipFile(file.archive()) as archive:
+    with parsing(file, "OpenDocument"), zipfile.ZipFile(io.BytesIO(file.package())) as archive:
         manifest = "META-INF/manifest.xml"
         if manifest in archive.namelist() and b"encryption-data" in archive.read(manifest):
             raise needs_password(file.name)

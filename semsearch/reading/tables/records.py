@@ -15,6 +15,7 @@ from semsearch.reading.tables.table import SAMPLE_ROWS, Table
 from semsearch.reading.tables.vectors import VectorReader
 
 _FAILURES_LISTED = 20
+_REMARKS_LISTED = 10
 _LARGE_SAMPLE_ROWS = 100_000
 
 
@@ -24,19 +25,23 @@ def table_records(file: File, options: ReadOptions) -> Iterator[ReadEvent]:
     if options.named:
         tables = _checked(tables, options)
     text_columns, id_column, blank, failures = dict[str, None](), None, 0, 0
+    remarks: list[tuple[str, str]] = []
     for table in _with_shared_samples(tables):
-        choice = choose_leniently(table, options.text, options.id)
+        choice = choose_leniently(table, options.text, options.id, is_named=options.named)
         if table.sample:
             yield from _choice_notices(table, choice, options)
-            text_columns |= dict.fromkeys(choice.text or table.columns)
+            text_columns |= dict.fromkeys(choice.text or table.distinct_names)
             id_column = id_column or choice.id
-        for event in _read_rows(file, table, choice, options):
+        for event in _read_rows(file, table, choice, options, remarks):
             if isinstance(event, TableSummary):
                 blank += event.blank_rows
                 continue
             failures += isinstance(event, RowFailure)
             if failures <= _FAILURES_LISTED or not isinstance(event, RowFailure):
                 yield event
+    yield from (Notice(sentence) for _, sentence in remarks[:_REMARKS_LISTED])
+    if others := ", ".join(dict.fromkeys(f'"{column}"' for column, _ in remarks[_REMARKS_LISTED:])):
+        yield Notice(f'"{file.name}": these columns also have text, which no range matches: {others:.1000}')
     if failures > _FAILURES_LISTED:
         yield RowFailure(f'"{file.name}": {failures:,} rows in all cannot be read; the first are listed')
     if text_columns:
@@ -90,7 +95,10 @@ def _choice_notices(table: Table, choice: ColumnChoice, options: ReadOptions) ->
         yield Notice(f"{table.title} has no clear text column, so it is searched by {searched}; --text picks some")
 
 
-def _read_rows(file: File, table: Table, choice: ColumnChoice, options: ReadOptions) -> Iterator[ReadEvent]:
+def _read_rows(
+    file: File, table: Table, choice: ColumnChoice, options: ReadOptions, remarks: list[tuple[str, str]]
+) -> Iterator[ReadEvent]:
+    """Yield a table's events, and add the remarks on its columns to the list."""
     reader, vectors, blank = RowReader(table, choice), VectorReader(is_named=options.named), 0
     if reader.is_undecided:  # in a log that is sorted by date, the first day past the 12th can come late
         table = table.with_sample(_LARGE_SAMPLE_ROWS)
@@ -110,7 +118,7 @@ def _read_rows(file: File, table: Table, choice: ColumnChoice, options: ReadOpti
         blank += is_blank
         if document.id or not is_blank:
             yield Record(document, vector, line, table.place(line), file.bytes_read, vector_model)
-    yield from map(Notice, reader.remarks())
+    remarks += reader.remarks()
     if vectors.ignored:
         yield Notice(
             f'{table.title}: the "vector" field is left out, since its model is unknown; '

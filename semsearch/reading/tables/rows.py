@@ -7,9 +7,11 @@ from typing import Any
 from semsearch.errors import InputError
 from semsearch.filters.numbers import NUMBERS
 from semsearch.reading.tables.choice import ColumnChoice
-from semsearch.reading.tables.columns import ColumnType, infer_type
+from semsearch.reading.tables.columns import ColumnType, infer_string_type, infer_type
 from semsearch.reading.tables.table import Table, is_blank
 from semsearch.types import Document, Vectors
+
+_MAX_TYPED_FIELDS = 500  # in JSON, each row may bring fields of its own
 
 
 def format_row(document: Document, vector: Vectors | None, vector_model: str | None = None) -> str:
@@ -30,11 +32,14 @@ class RowReader:
         self._used = {self._id, *self._text}
         self._list_names = {column: name for name, group in table.repeats.items() for column in group}
         self._types: dict[str, ColumnType] = {}
-        for column in () if table.is_typed else table.columns:
+        for column in table.columns[:_MAX_TYPED_FIELDS] if table.is_typed else table.columns:
             name = self._list_names.get(column, column)
             if column not in self._used and name not in self._types:
                 cells = [cell for member in table.repeats.get(name, [name]) for cell in table.values(member)]
-                self._types |= {name: infer_type(cells, table.separator)} if cells else {}
+                if cells and (
+                    type := infer_string_type(cells) if table.is_typed else infer_type(cells, table.separator)
+                ):
+                    self._types[name] = type
 
     @property
     def is_undecided(self) -> bool:
@@ -46,17 +51,19 @@ class RowReader:
         others = {name: cell for name, cell in cells.items() if name not in self._used}
         text = "\n".join(filter(None, (self._as_text(cells, column) for column in self._text)))
         id = self._as_text(cells, self._id) if self._id else None
-        metadata = _merge_metadata(others) if self._table.is_typed else self._convert(others)
+        metadata = self._convert_strings(others) if self._table.is_typed else self._convert(others)
         return Document(text if self._text else self._all_cells(cells), id or None, metadata)
 
-    def remarks(self) -> Iterator[str]:
-        """Yield a sentence for each column whose cells so far are not all that a range filter needs."""
+    def remarks(self) -> Iterator[tuple[str, str]]:
+        """Yield the name of each column whose cells so far are not all that a range filter needs, and a sentence."""
         for name, type in self._types.items():
             if remark := type.remark():
-                yield f'{self._table.title}: the column "{name}" {remark}'
+                yield name, f'{self._table.title}: the column "{name}" {remark}'
 
     def _as_text(self, cells: dict[str, Any], column: str) -> str:
         cell = cells.get(column)
+        if isinstance(cell, list) and column != self._id and all(isinstance(part, str) for part in cell):
+            return "\n".join(cell)
         if isinstance(cell, list | dict):
             raise InputError(f'"{column}" holds {cell!r:.40}, not text; name another column')
         text = "" if cell is None else str(cell)
@@ -70,6 +77,10 @@ class RowReader:
                 text = json.dumps(cell, ensure_ascii=False) if isinstance(cell, list | dict) else str(cell).strip()
                 lines.append(f"{self._list_names.get(column, column)}: {text}" if self._table.has_header else text)
         return "\n".join(lines)
+
+    def _convert_strings(self, cells: dict[str, Any]) -> dict[str, Any]:
+        strings = {name: cell for name in self._types if isinstance(cell := cells.get(name), str)}
+        return _merge_metadata(cells | self._convert(strings) if strings else cells)
 
     def _convert(self, cells: dict[str, Any]) -> dict[str, Any]:
         metadata: dict[str, Any] = {}

@@ -54,6 +54,12 @@ class Table:
         """Return its name for messages."""
         return f'"{self.name}"' + (f', sheet "{self.sheet}"' if self.sheet else "")
 
+    @property
+    def distinct_names(self) -> list[str]:
+        """Return its columns, with only the first of those that share a name."""
+        later = {column for group in self.repeats.values() for column in group[1:]}
+        return [column for column in self.columns if column not in later]
+
     def place(self, line: int) -> str:
         """Return a row's place, for messages."""
         return self.name + (f', sheet "{self.sheet}"' if self.sheet else "") + f", {self.unit} {line}"

@@ -16,9 +16,7 @@ _BASE64 = re.compile(
 def without_blobs(text: str) -> str:
     """Return a text with an ellipsis in place of each data URI's content and each block of base64. No line is lost."""
     text = _DATA_URI.sub(lambda match: match[1] + _ellipsis(match[0]), text)
-    if b"a" * _SHORTEST_LINE not in text.encode(errors="replace").translate(
-        _AS_LETTERS
-    ):  # far quicker than the pattern
+    if b"a" * _SHORTEST_LINE not in text.encode(errors="replace").translate(_AS_LETTERS):  # quicker than the pattern
         return text
     return _BASE64.sub(lambda match: _ellipsis(match[0]) if _is_base64(match[0]) else match[0], text)
 

@@ -20,9 +20,8 @@ from semsearch.reading.records import Extract, Notice, RowFailure
 from semsearch.reading.skipping import BINARY, reason_by_name
 from semsearch.text.sections import PAGE_BREAK
 
-_SEPARATOR = re.compile(
-    rb"From (?:\S* .{0,60}\d\d:\d\d|(?:-|\S+@\S+|MAILER-DAEMON)\s*$)"
-)  # a body's line may begin with "From " too
+# A body's line may begin with "From " too.
+_SEPARATOR = re.compile(rb"From (?:\S* .{0,60}\d\d:\d\d|(?:-|\S+@\S+|MAILER-DAEMON)\s*$)")
 _QUOTED_FROM = re.compile(rb"(?m)^>(>*From )")
 _APPLE_WRAPPER = re.compile(rb"(\d{1,10}) *\n")  # an .emlx file gives its message's length first
 _SOFT_BREAK = re.compile(r"(?<!^--) \r?\n(?:>+ ?)?", re.MULTILINE)

@@ -27,7 +27,7 @@ _MONTHS = {
 _ZONE_HOURS = {
     "z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9,
     "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7,
-}
+}  # fmt: skip
 _DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th|er|\.)?"
 _MONTH = r"(?P<m>[a-zäçéû]{3,10})\.?"
 _YEAR = r"(?P<y>\d{4}|\d\d)"

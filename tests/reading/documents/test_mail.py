@@ -17,7 +17,9 @@ def test_a_message_with_its_headers_and_attachments(read_file, cases):
         content = (cases / name).read_bytes() if name == "talk.odt" else b"a=b"
         message.add_attachment(content, "application", "octet-stream", filename=name)
     result = read_file("a.eml", bytes(message))
-    assert result.text == f"#{' Grüße' * 20}\n\nCafé\n\n## talk.odt\n\nThe canteen closes in August."
+    assert (
+        result.text == f"#{' Grüße' * 20}\n\nCafé\n\n## talk.odt\n\nThe canteen closes in August.\n\n## data.csv\n\na=b"
+    )
     assert result.metadata == {
         "from": "ann@example.org",
         "from_name": "Müller, Ann",
@@ -26,7 +28,7 @@ def test_a_message_with_its_headers_and_attachments(read_file, cases):
         "date": "2024-03-01T09:00:00+01:00",
         "attachments": ["talk.odt", "logo.png", "data.csv", "prod.env"],
     }
-    assert result.notices[0].endswith("not read: data.csv, prod.env")
+    assert result.notices[0].endswith("not read: prod.env")
 
 
 @pytest.mark.parametrize("charset", ["windows-1251", "utf-8", "us-ascii", "no-such"])

@@ -73,6 +73,7 @@ def test_a_data_uri_loses_its_base64_and_no_line(read_file):
             {"country": "no", "version": "3.10", "zip": "02134", "at": "12:30"},
         ),
         ('+++\ntitle = "Hi"\ndate = 2024-03-01\n+++', {"title": "Hi", "date": "2024-03-01"}),
+        ("---\nday: 2024-13-45\ndate: March 1, 2024\n---", {"day": "2024-13-45", "date": "2024-03-01"}),
         ("---\nformat: slides\n---", {"front_matter_format": "slides"}),
         ("---\nJust prose between two rules.\n---", {}),
     ],
@@ -84,8 +85,8 @@ def test_front_matter(read_file, front, metadata):
 
 @pytest.mark.parametrize(
     "yaml",
-    ["title: a: b", "a: &a [x]\nb: [*a, *a]", "a: " + "[" * 50_000, "a: !!python/name:os.getcwd", "day: 2024-13-45"],
-    ids=range(5),
+    ["title: a: b", "a: &a [x]\nb: [*a, *a]", "a: " + "[" * 50_000, "a: !!python/name:os.getcwd"],
+    ids=range(4),
 )
 def test_bad_front_matter_is_named_and_the_text_is_kept(read_file, yaml):
     result = read_file("a.md", f"---\n{yaml}\n---\nText.")

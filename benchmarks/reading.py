@@ -13,6 +13,7 @@ from email.message import EmailMessage
 from pathlib import Path
 
 from common import WORK, abstracts, peak_megabytes
+from results import report
 
 from semsearch.reading.options import ReadOptions
 from semsearch.reading.records import Record
@@ -93,12 +94,11 @@ if __name__ == "__main__":
     folders = [WORK / "reading" / str(size) for size in SIZES]
     if suffix := next(iter(sys.argv[1:]), None):  # each format runs in a process of its own, for its peak memory
         times, sizes = zip(*(read(folder / f"file.{suffix}") for folder in folders), strict=True)
-        cells = [*(f"{1000 * spent:.1f}" for spent in times), f"{sizes[-1] / 1e6:.1f}", f"{peak_megabytes():.0f}"]
-        print("|", " | ".join([suffix, *cells]), "|")
+        cells = [*(f"{1000 * spent:,.1f}" for spent in times), f"{sizes[-1] / 1e6:.1f}", f"{peak_megabytes():.0f}"]
+        print(suffix, *cells)
     else:
         for size, folder in zip(SIZES, folders, strict=True):
             write_files(folder, abstracts()[:size])
-        print("| Format |", *(f"{size:,} abstracts, ms |" for size in SIZES), "Million characters | Peak MB |")
-        print("|---" * 6 + "|", flush=True)
-        for suffix in SUFFIXES:
-            subprocess.run([sys.executable, __file__, suffix], check=True)
+        head = ["Format", *(f"{size:,} abstracts" for size in SIZES), "Million characters", "Peak MB"]
+        rows = [subprocess.check_output([sys.executable, __file__, suffix], text=True).split() for suffix in SUFFIXES]
+        report("reading", head, *rows)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from semsearch._utils.batching import batched
+from semsearch._utils.blas import one_blas_thread
 from semsearch._utils.kmeans import (
     Labels,
     kmeans_plusplus,
@@ -53,6 +54,7 @@ class Cluster:
     texts: dict[str, str] = field(repr=False, compare=False)
 
 
+@one_blas_thread()
 def find_clusters(collection: Collection, k: int | None, seed: int) -> list[Cluster]:
     """Return the clusters, largest first. There are fewer than k only where there are fewer distinct vectors."""
     ids, texts, vectors, occurrences, language = collection
@@ -124,6 +126,7 @@ def _silhouette(vectors: Vectors, labels: Labels, k: int) -> float:
     return float(np.mean((outside - inside) / np.maximum(np.maximum(inside, outside), 1e-9) * (sizes[labels] > 1)))
 
 
+@one_blas_thread()
 def pca_2d(vectors: Vectors) -> Vectors:
     """Project the vectors onto their first two principal components."""
     centred = np.pad(vectors - vectors.mean(axis=0), [(0, 0), (0, 1)])  # even one dimension makes a plane

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from semsearch._utils.batching import batched
+from semsearch._utils.blas import matmul
 from semsearch._utils.kmeans import Labels, rows_by_label
 from semsearch._utils.margins import ROWS_PER_CENTROID, calibrate_margin, fit_centroids, list_count, shortfalls
 from semsearch._utils.vectors import normalize
@@ -121,7 +122,7 @@ def _checked(threshold: float) -> float:
 def _matches(vectors: Vectors, home: Labels, visitors: Labels, threshold: float) -> _Matches:
     home_vectors, parts = vectors[home], [_Matches(home[:0], home[:0], np.empty(0, np.float32))]
     for others in batched(visitors, _VISITOR_ROWS):
-        scores = (home_vectors @ vectors[others].T).ravel()
+        scores = matmul(home_vectors, vectors[others].T).ravel()
         places = np.flatnonzero(scores >= min(threshold, 1 - _ROUNDING))
         first, second = home[places // len(others)], others[places % len(others)]
         distinct = first != second
@@ -165,7 +166,7 @@ def _partners(sample: Vectors, threshold: float) -> Vectors:
     """Return, for each of the first rows, a vector at exactly the threshold, towards the nearest row beyond it."""
     partners = []
     for rows in np.array_split(sample[:_MEASURING_ROWS], 12):
-        scores = rows @ sample.T
+        scores = matmul(rows, sample.T)
         nearest = sample[np.where(scores < threshold - _ROUNDING, scores, -2).argmax(axis=1)]
         sideways = normalize(nearest - rows * (nearest * rows).sum(axis=1, keepdims=True))
         partners.append(threshold * rows + (1 - threshold**2) ** 0.5 * sideways)

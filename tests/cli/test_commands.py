@@ -163,7 +163,7 @@ def test_every_help_has_an_example(cli, command):
 
 
 def test_help_loads_nothing_heavy():
-    script = "import sys, semsearch.cli; print({'numpy', 'faiss', 'sqlalchemy', 'rich'} & set(sys.modules))"
+    script = "import sys, semsearch.cli; print({'numpy', 'faiss', 'sqlite3', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 

@@ -33,6 +33,8 @@ def find_changes(
 ) -> Changes:
     """Compare a batch with what is stored. `changing` are the sources whose documents may be overwritten."""
     by_id = {row.id: row for row in rows}
+    if not stored and by_id.keys() <= passages.spans.keys():
+        return Changes(list(by_id.values()), [], [], {})
     holders = holders_of([id for id, old in stored.items() if old.overrides or _differs(by_id[id], old)])
     changes = Changes([], [], [], {})
     for id, row in by_id.items():

@@ -1,6 +1,6 @@
 """The interface between an index and the place that keeps its documents and vectors."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -51,6 +51,7 @@ class Contents(NamedTuple):
     pending: int = 0  # passages whose vectors are still to come
     characters: int = 0
     files: int = 0  # documents that are whole files
+    revision: str = ""  # changes whenever a document, its metadata or its places do; empty where that is unknown
     searches_keywords: bool = True
     can_defer: bool = True
 
@@ -182,8 +183,8 @@ class Store(VectorLookup, Protocol):
     def contents(self) -> Contents:
         """Return the model, the settings and the counts."""
 
-    def count(self) -> int:
-        """Return the number of documents."""
+    def count(self, filter: Filter | None = None) -> int:
+        """Return the number of documents that match."""
 
     def info(self) -> Info:
         """Return the summary that users see."""
@@ -230,6 +231,9 @@ class Store(VectorLookup, Protocol):
     def occurrences(self, ids: Sequence[str]) -> dict[str, list[Occurrence]]:
         """Return the places of each of these documents that a source holds, by path and line."""
 
+    def id_at(self, path: str, line: int) -> str | None:
+        """Return the id of the line or row that occurs at this line of a source, or None."""
+
     def get(self, id: str) -> Document | None:
         """Return a document, or None."""
 
@@ -244,10 +248,6 @@ class Store(VectorLookup, Protocol):
 
     def vector_blocks(self, filter: Filter | None, sample: int | None) -> Iterator[VectorBlock]:
         """Yield the matching documents that have vectors, or a seeded sample. No passage may be pending."""
-
-    def document_vectors(
-        self, filter: Filter | None, sample: int | None
-    ) -> Iterator[tuple[list[str], list[str], Vectors]]: ...
 
     def fields(self, names: Sequence[str] | None, filter: Filter | None, limit: int) -> list[FieldSummary]:
         """Summarize these fields, or all, over the documents that match, with the `limit` most common values."""
@@ -266,8 +266,6 @@ class Store(VectorLookup, Protocol):
 
     def staging(self, model: ModelInfo, settings: Mapping[str, Any]) -> AbstractContextManager[Staging]:
         """Begin or resume a reindex to this model, with these changes to the settings. Only one runs at a time."""
-
-    def reindex(self, model: ModelInfo, passages_of: Callable[[dict[str, Document], float], Passages]) -> None: ...
 
     def compact(self) -> None:
         """Free unused space, and erase deleted text."""

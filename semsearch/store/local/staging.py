@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from sqlite3 import Connection
 from typing import Any
-
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from semsearch.errors import InputError
 from semsearch.store.changes import apply_changes
@@ -13,9 +12,9 @@ from semsearch.store.local.sqlite.connections import translated_errors
 from semsearch.store.local.sqlite.database import Database
 from semsearch.store.local.sqlite.documents import DOCUMENT_COLUMNS, keys_of
 from semsearch.store.local.sqlite.folder import locked
-from semsearch.store.local.sqlite.rows import passages_of, vectors_for_texts
-from semsearch.store.local.sqlite.schema import PASSAGE_BITS, documents, passages, pending_passages, staged_passages
-from semsearch.store.local.sqlite.sql import listed, listing
+from semsearch.store.local.sqlite.rows import belongs_to, of_listed_documents, vectors_for_texts
+from semsearch.store.local.sqlite.schema import IS_READY, PASSAGE_BITS, PASSAGE_INDEXES, passage_table
+from semsearch.store.local.sqlite.sql import fetch_value, iterate, listing
 from semsearch.store.local.sqlite.state import new_epoch, read_state, write_state
 from semsearch.store.local.sqlite.writes import insert_passages
 from semsearch.store.protocol import Passages, check_space
@@ -24,17 +23,22 @@ from semsearch.types import Document, ModelInfo, Vectors, same_space
 BATCH_DOCUMENTS = 4096
 _BATCH_CHARACTERS = 500_000
 
-_IS_READY = passages.c.digest.is_(None) & passages.c.vector.is_not(None)
-_LATER = documents.c.key > bindparam("after")
-_HAS_READY_VECTOR = select(passages.c.key).where(passages.c.key == documents.c.key * (1 << PASSAGE_BITS), _IS_READY)
-_BATCH = select(documents.c.key, _HAS_READY_VECTOR.exists(), *DOCUMENT_COLUMNS).where(_LATER).order_by(documents.c.key)
-_READY_TEXTS = (
-    select(documents.c.id, documents.c.text)
-    .join_from(passages, documents, documents.c.key == passages.c.key.bitwise_rshift(PASSAGE_BITS))
-    .where(_IS_READY)
-)
-_KEEP = insert(staged_passages).from_select(
-    passages.columns.keys(), select(passages).join_from(listed, passages, passages_of(passages, listed.c.value))
+_BATCH = f"""
+    SELECT key, EXISTS (SELECT 1 FROM passages WHERE key = documents.key << {PASSAGE_BITS} AND {IS_READY}),
+        {DOCUMENT_COLUMNS}
+    FROM documents WHERE key > ? ORDER BY key LIMIT ?"""
+_READY_TEXTS = f"""
+    SELECT id, text FROM passages CROSS JOIN documents ON documents.key = passages.key >> {PASSAGE_BITS}
+    WHERE {IS_READY}"""
+_KEEP = f"INSERT INTO staged_passages SELECT passage.* FROM {of_listed_documents()}"
+_PASSAGE_COUNT = f"(SELECT count(*) FROM passages WHERE key {belongs_to('documents.key')})"
+_SWITCH = (
+    "DROP TABLE passages",
+    "DROP INDEX staged_passages_by_digest",
+    "ALTER TABLE staged_passages RENAME TO passages",
+    passage_table("staged_passages"),
+    *PASSAGE_INDEXES,
+    f"UPDATE documents SET passages = {_PASSAGE_COUNT} WHERE passages != {_PASSAGE_COUNT}",
 )
 
 
@@ -48,13 +52,16 @@ def staging(database: Database, model: ModelInfo, settings: Mapping[str, Any]) -
         with database.write() as connection:
             state = read_state(connection)
             keeps_ready = same_space(state.model, model)
-            if not keeps_ready and (blank := [id for id, text in connection.execute(_READY_TEXTS) if not text.strip()]):
+            if not keeps_ready and (
+                blank := [id for id, text in iterate(connection, _READY_TEXTS) if not text.strip()]
+            ):
                 raise _would_lose_vectors(blank)
             if not (same_space(state.staged_model, model) and state.staged_settings == settings):
-                connection.execute(delete(staged_passages))
+                connection.execute("DELETE FROM staged_passages")
                 write_state(connection, staged_model=model, staged_settings=settings, staged_key=0)
-            done = connection.scalar(select(func.count()).where(documents.c.key <= read_state(connection).staged_key))
-        yield LocalStaging(database, model, done or 0, keeps_ready=keeps_ready)
+            last = read_state(connection).staged_key
+            done = fetch_value(connection, "SELECT count(*) FROM documents WHERE key <= ?", [last])
+        yield LocalStaging(database, model, done, keeps_ready=keeps_ready)
 
 
 class LocalStaging:
@@ -68,23 +75,22 @@ class LocalStaging:
     def known_vectors(self, texts: Sequence[str], model: ModelInfo) -> dict[str, Vectors]:
         """Return the vectors that this reindex has already given to any of these texts."""
         with self._database.read() as connection:
-            return vectors_for_texts(connection, staged_passages, texts, model.dimension)
+            return vectors_for_texts(connection, "staged_passages", texts, model.dimension)
 
     def next_batch(self) -> tuple[dict[str, Document], float]:
         """Return the next documents to encode, and the share done after them. Ready vectors stay where they can."""
         self._keys, batch, characters = {}, {}, 0
         with self._database.read() as connection:
             state = read_state(connection)
-            with connection.execute(_BATCH.limit(BATCH_DOCUMENTS), {"after": state.staged_key}) as result:
-                for key, is_ready, id, *columns in result:
-                    self._keys[id], document = key, verified(id, *columns)
-                    if is_ready and self._keeps_ready:
-                        continue
-                    if is_ready and not document.text.strip():  # another writer has just added it
-                        raise _would_lose_vectors([id])
-                    batch[id], characters = document, characters + len(document.text)
-                    if characters >= _BATCH_CHARACTERS:
-                        break
+            for key, is_ready, id, *columns in iterate(connection, _BATCH, (state.staged_key, BATCH_DOCUMENTS)):
+                self._keys[id], document = key, verified(id, *columns)
+                if is_ready and self._keeps_ready:
+                    continue
+                if is_ready and not document.text.strip():  # another writer has just added it
+                    raise _would_lose_vectors([id])
+                batch[id], characters = document, characters + len(document.text)
+                if characters >= _BATCH_CHARACTERS:
+                    break
         self._texts = {id: document.text for id, document in batch.items()}
         return batch, min(1, (self._done + len(self._keys)) / max(state.documents, 1))
 
@@ -95,7 +101,7 @@ class LocalStaging:
         check_space(passages.model, passages.vectors.shape[1], self._model, self._model.dimension)
         with self._database.write() as connection:
             current = {id: key for id, key in keys_of(connection, list(self._keys)).items() if key == self._keys[id]}
-            insert_passages(connection, staged_passages, passages, self._texts, current)
+            insert_passages(connection, "staged_passages", passages, self._texts, current)
             connection.execute(_KEEP, listing(key for id, key in current.items() if id not in self._texts))
             write_state(connection, staged_key=max(self._keys.values()))
         self._done += len(self._keys)
@@ -103,22 +109,16 @@ class LocalStaging:
     def commit(self) -> bool:
         """Replace the old passages at one stroke, or return False if there are documents left to stage."""
         with self._database.write() as connection:
-            if connection.scalar(
-                select(documents.c.key).where(_LATER).limit(1), {"after": read_state(connection).staged_key}
-            ):
+            if fetch_value(connection, "SELECT max(key) > ? FROM documents", [read_state(connection).staged_key]):
                 return False
             _switch(connection, self._model)
             return True
 
 
 def _switch(connection: Connection, model: ModelInfo) -> None:
-    passages.drop(connection)
-    connection.exec_driver_sql(f"ALTER TABLE {staged_passages.name} RENAME TO {passages.name}")
-    pending_passages.create(connection)
-    staged_passages.create(connection)
-    size = select(func.count()).where(passages_of(passages, documents.c.key)).scalar_subquery()
-    connection.execute(update(documents).where(documents.c.passages != size).values(passages=size))
-    state, count = read_state(connection), connection.scalar(select(func.count()).select_from(passages))
+    for statement in _SWITCH:
+        connection.execute(statement)
+    state, count = read_state(connection), fetch_value(connection, "SELECT count(*) FROM passages")
     write_state(
         connection,
         epoch=new_epoch(),

@@ -1,11 +1,10 @@
 """The Store protocol, as transactions on one folder."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from sqlite3 import Connection
 from typing import Any, NamedTuple
-
-from sqlalchemy import Connection
 
 from semsearch._utils.validation import Row, checked_changes
 from semsearch.filters.tree import Filter
@@ -13,7 +12,7 @@ from semsearch.store.candidates import Candidate, SearchRequest
 from semsearch.store.changes import apply_changes
 from semsearch.store.local.migrations import upgraded
 from semsearch.store.local.search.searcher import Searcher
-from semsearch.store.local.sqlite import documents, entries, pending, rows, schema, sources, summaries, writes
+from semsearch.store.local.sqlite import documents, entries, pending, rows, sources, summaries, writes
 from semsearch.store.local.sqlite.checking import check_database
 from semsearch.store.local.sqlite.database import Database
 from semsearch.store.local.sqlite.fields import FieldCatalog, erase_unused_names
@@ -82,8 +81,10 @@ class LocalStore:
     def contents(self) -> Contents:
         return _contents(self._state())
 
-    def count(self) -> int:
-        return self._state().documents
+    def count(self, filter: Filter | None = None) -> int:
+        with self._read() as connection:
+            keys = matching_keys(connection, filter)
+            return read_state(connection).documents if keys is None else len(keys)
 
     def info(self) -> Info:
         size = 0
@@ -123,7 +124,7 @@ class LocalStore:
         with self._read() as connection:
             if not same_space(read_state(connection).model, model):
                 return {}
-            return rows.vectors_for_texts(connection, schema.passages, texts, model.dimension)
+            return rows.vectors_for_texts(connection, "passages", texts, model.dimension)
 
     def put(self, rows: Sequence[Row], passages: Passages, changing: Collection[str]) -> Written:
         with self._original.write() as connection:
@@ -174,6 +175,10 @@ class LocalStore:
             places = sources.read_occurrences(connection, list(keys.values()))
         return {id: places[key] for id, key in keys.items() if key in places}
 
+    def id_at(self, path: str, line: int) -> str | None:
+        with self._read() as connection:
+            return sources.id_at(connection, path, line) if 0 <= line < 2**63 else None
+
     def get(self, id: str) -> Document | None:
         with self._read() as connection:
             key = documents.key_of(connection, id)
@@ -197,11 +202,6 @@ class LocalStore:
             lambda connection: entries.read_vector_blocks(connection, matching_keys(connection, filter), sample)
         )
 
-    def document_vectors(
-        self, filter: Filter | None, sample: int | None
-    ) -> Iterator[tuple[list[str], list[str], Vectors]]:
-        return (block[:3] for block in self.vector_blocks(filter, sample))
-
     def fields(self, names: Sequence[str] | None, filter: Filter | None, limit: int) -> list[FieldSummary]:
         with self._read() as connection:
             return summaries.summarize(connection, names, matching_keys(connection, filter), limit)
@@ -221,12 +221,6 @@ class LocalStore:
 
     def staging(self, model: ModelInfo, settings: Mapping[str, Any]) -> AbstractContextManager[Staging]:
         return staging(self._original, model, settings)
-
-    def reindex(self, model: ModelInfo, passages_of: Callable[[dict[str, Document], float], Passages]) -> None:
-        with self.staging(model, {}) as staged:
-            while not staged.commit():
-                staged.stage(passages_of(*staged.next_batch()))
-        self.refresh_snapshot(wait=True)
 
     def compact(self) -> None:
         with self._original.write() as connection:
@@ -275,4 +269,5 @@ def _contents(state: State) -> Contents:
         pending=state.pending,
         characters=state.characters,
         files=state.files,
+        revision=f"{state.epoch}-{state.changes}",
     )

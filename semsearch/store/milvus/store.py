@@ -79,8 +79,10 @@ class MilvusStore:
     def contents(self) -> Contents:
         return _contents(self._collection.layout())
 
-    def count(self) -> int:
-        return self._collection.count(_HEADS) if self._dimension() else 0
+    def count(self, filter: Filter | None = None) -> int:
+        if not self._dimension():
+            return 0
+        return self._collection.count(f"{_HEADS} and {self._matching(filter)}" if filter else _HEADS)
 
     def info(self) -> Info:
         collection, contents = self._collection, self.contents()
@@ -178,6 +180,12 @@ class MilvusStore:
         records = self._records(list(map(head_key, ids)))
         return {record.id: places for record in records if (places := record.occurrences(paths))}
 
+    def id_at(self, path: str, line: int) -> str | None:
+        holder = catalog.holder_of(path)
+        pages = self._collection.scan(f"array_contains(holders, {holder})", []) if self._dimension() else ()
+        records = self._records([row["key"] for page in pages for row in page])
+        return next((record.id for record in records if line in record.holders.get(holder, ())), None)
+
     def get(self, id: str) -> Document | None:
         return next((record.document() for record in self._records([head_key(id)])), None)
 
@@ -206,11 +214,6 @@ class MilvusStore:
                     normalize(np.array([vectors.sum(axis=0) for _, vectors in encoded])),
                     [record.occurrences(paths) for record, _ in encoded],
                 )
-
-    def document_vectors(
-        self, filter: Filter | None, sample: int | None
-    ) -> Iterator[tuple[list[str], list[str], Vectors]]:
-        return (block[:3] for block in self.vector_blocks(filter, sample))
 
     def fields(self, names: Sequence[str] | None, filter: Filter | None, limit: int) -> list[FieldSummary]:
         known = self._translator().names()
@@ -249,9 +252,6 @@ class MilvusStore:
         """Milvus builds its indexes by itself, and searches the newest rows exactly meanwhile."""
 
     def staging(self, model: ModelInfo, settings: Mapping[str, Any]) -> AbstractContextManager[Staging]:
-        raise self._cannot("change its model", "index the files, or its export, into a new collection")
-
-    def reindex(self, model: ModelInfo, passages_of: Callable[[dict[str, Document], float], Passages]) -> None:
         raise self._cannot("change its model", "index the files, or its export, into a new collection")
 
     def compact(self) -> None:

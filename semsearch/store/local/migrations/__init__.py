@@ -30,4 +30,4 @@ def _migrate(database: Database, progress: ProgressCallback | None) -> None:
         # The version is read again under the lock, since another process may have come first.
         for version in range(database.format_version(connection) + 1, FORMAT_VERSION + 1):
             import_module(f"{__name__}.to_{version}").migrate(connection, progress or (lambda _: None))
-            connection.exec_driver_sql(f"PRAGMA user_version = {version}")
+            connection.execute(f"PRAGMA user_version = {version}")

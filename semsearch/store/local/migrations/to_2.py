@@ -5,9 +5,8 @@ Like every step, it spells out its SQL and JSON, so that it stays right when the
 
 import json
 import zlib
+from sqlite3 import Connection
 from typing import Any
-
-from sqlalchemy import Connection
 
 from semsearch.store.fields import is_file
 from semsearch.store.local.sqlite.codec import Damaged, checksum, passage_checksum, verified
@@ -16,6 +15,7 @@ from semsearch.types import Progress, ProgressCallback
 
 _DOCUMENTS_AT_ONCE = 4096
 _SAMPLE_DOCUMENTS, _SAMPLE_CHARACTERS = 500, 20_000
+_PASSAGE_TABLES = "passages", "staged_passages"
 _STATE_COLUMNS = (
     "epoch",
     "last_key",
@@ -34,8 +34,14 @@ _SCHEMA = (
     """CREATE TABLE overrides (
         document INTEGER NOT NULL, given TEXT NOT NULL, changes TEXT NOT NULL, checksum INTEGER NOT NULL,
         PRIMARY KEY (document))""",
-    "ALTER TABLE passages RENAME COLUMN terms TO checksum",
-    "ALTER TABLE staged_passages RENAME COLUMN terms TO checksum",
+    *(f"ALTER TABLE {table} RENAME TO old_{table}" for table in _PASSAGE_TABLES),
+    *(
+        f"""CREATE TABLE {table} (
+            key INTEGER NOT NULL PRIMARY KEY, start INTEGER NOT NULL, stop INTEGER NOT NULL,
+            digest BLOB, vector BLOB, heading TEXT, checksum INTEGER NOT NULL)"""
+        for table in _PASSAGE_TABLES
+    ),
+    *(f"CREATE INDEX {table}_by_digest ON {table} (digest) WHERE digest IS NOT NULL" for table in _PASSAGE_TABLES),
     "CREATE INDEX pending_passages ON passages (key) WHERE vector IS NULL AND digest IS NOT NULL",
     "DROP INDEX holdings_by_source",
     "ALTER TABLE holdings RENAME TO occurrences",
@@ -44,7 +50,7 @@ _SCHEMA = (
     "DROP INDEX facts_by_value",
     "ALTER TABLE facts RENAME TO field_values",
     "CREATE INDEX field_values_by_value ON field_values (field, value)",
-    "ALTER TABLE fields ADD COLUMN multiple BOOLEAN DEFAULT '0' NOT NULL",
+    "ALTER TABLE fields ADD COLUMN multiple BOOLEAN NOT NULL DEFAULT 0",
     """UPDATE fields SET multiple = 1
         WHERE key IN (SELECT field FROM field_values GROUP BY document, field HAVING count(*) > 1)""",
     "DROP TABLE state",
@@ -68,18 +74,20 @@ def migrate(connection: Connection, progress: ProgressCallback) -> None:
     progress(Progress(0, 0))
     state = _read_state(connection)
     for statement in _SCHEMA:
-        connection.exec_driver_sql(statement)
-    for key, id, metadata in connection.exec_driver_sql(_RETAGGED_BY_ADD).all():
+        connection.execute(statement)
+    for key, id, metadata in connection.execute(_RETAGGED_BY_ADD).fetchall():
         values = key, metadata, metadata, checksum(id, metadata, metadata)
-        connection.exec_driver_sql("INSERT INTO overrides VALUES (?, ?, ?, ?)", values)
-    connection.exec_driver_sql(_FORGET_FILES_OF_LINES)
+        connection.execute("INSERT INTO overrides VALUES (?, ?, ?, ?)", values)
+    connection.execute(_FORGET_FILES_OF_LINES)
     state |= _rewrite_documents(connection, state["documents"], progress)
-    text = json.dumps(state | {"pending": 0, "filled": 0, "keywords": None, "staged_settings": {}})
-    connection.exec_driver_sql("INSERT INTO index_state VALUES (?, ?)", (text, zlib.crc32(text.encode())))
+    for table in _PASSAGE_TABLES:
+        connection.execute(f"DROP TABLE old_{table}")
+    text = json.dumps(state | {"keywords": None, "staged_settings": {}})
+    connection.execute("INSERT INTO index_state VALUES (?, ?)", (text, zlib.crc32(text.encode())))
 
 
 def _read_state(connection: Connection) -> dict[str, Any]:
-    rows = connection.exec_driver_sql(f"SELECT {', '.join(_STATE_COLUMNS)}, checksum FROM state").all()
+    rows = connection.execute(f"SELECT {', '.join(_STATE_COLUMNS)}, checksum FROM state").fetchall()
     if len(rows) != 1 or zlib.crc32(json.dumps(rows[0][:-1], default=repr).encode()) != rows[0][-1]:
         raise Damaged("its state fails its checksum")
     state = dict(zip(_STATE_COLUMNS, rows[0], strict=False))
@@ -88,27 +96,25 @@ def _read_state(connection: Connection) -> dict[str, Any]:
 
 
 def _rewrite_documents(connection: Connection, total: int, progress: ProgressCallback) -> dict[str, Any]:
-    """Give every passage its checksum, and return the parts of the state that come from reading the documents."""
-    driver: Any = connection.connection.dbapi_connection
-    driver.create_function("passage_checksum", 5, passage_checksum)
+    """Move the passages to their new tables, and return the parts of the state that come from reading the documents."""
+    connection.create_function("passage_checksum", 5, passage_checksum)
     later = "SELECT key, id, checksum, metadata, text FROM documents WHERE key > ? ORDER BY key LIMIT ?"
     last = done = files = characters = 0
     sample = []
     while True:
         first = last
-        for last, *columns in connection.exec_driver_sql(later, (first, _DOCUMENTS_AT_ONCE)):  # noqa: B007
+        for last, *columns in connection.execute(later, (first, _DOCUMENTS_AT_ONCE)):  # noqa: B007
             document = verified(*columns)
             if done % (total // _SAMPLE_DOCUMENTS + 1) == 0:
                 sample.append(document.text[:_SAMPLE_CHARACTERS])
             done, files, characters = done + 1, files + is_file(document.metadata), characters + len(document.text)
         if last == first:
             break
-        for table in ("passages", "staged_passages"):
-            connection.exec_driver_sql(
-                f"UPDATE {table} SET checksum = passage_checksum(key, start, stop, digest, heading) "
-                "WHERE key >= ? AND key < ?",
-                ((first + 1) << 24, (last + 1) << 24),
-            )
+        end = {"end": (last + 1) << 24}
+        for table in _PASSAGE_TABLES:  # a batch at a time, so that each takes the pages that the last one freed
+            values = "key, start, stop, digest, vector, heading, passage_checksum(key, start, stop, digest, heading)"
+            connection.execute(f"INSERT INTO {table} SELECT {values} FROM old_{table} WHERE key < :end", end)
+            connection.execute(f"DELETE FROM old_{table} WHERE key < :end", end)
         progress(Progress(done, min(1, done / max(total, 1))))
     settings = {"language": detect_language(sample)} if sample else {}
     return {"files": files, "characters": characters, "settings": settings}

@@ -2,32 +2,22 @@
 
 import json
 from itertools import groupby
+from sqlite3 import Connection
 from typing import Any
-
-from sqlalchemy import Connection, Table, exists, func, select
 
 from semsearch.store.changes import apply_changes
 from semsearch.store.local.sqlite.codec import Damaged, digest
 from semsearch.store.local.sqlite.entries import read_entries
 from semsearch.store.local.sqlite.fields import FieldCatalog, stored_values
-from semsearch.store.local.sqlite.rows import passages_of
-from semsearch.store.local.sqlite.schema import (
-    IS_PENDING,
-    PASSAGE_BITS,
-    documents,
-    field_values,
-    fields,
-    occurrences,
-    overrides,
-    passages,
-    sources,
-)
+from semsearch.store.local.sqlite.rows import belongs_to
+from semsearch.store.local.sqlite.schema import IS_PENDING, PASSAGE_BITS
+from semsearch.store.local.sqlite.sql import fetch_value, iterate
 from semsearch.store.local.sqlite.state import read_state
 
 
 def check_database(connection: Connection) -> None:
     """Raise if SQLite's structure, a checksum or a count is wrong, or if two tables contradict each other."""
-    verdict = connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar()
+    verdict = fetch_value(connection, "PRAGMA integrity_check(1)")
     if verdict != "ok":
         raise Damaged(" ".join(str(verdict).split()))
     _check_counts(connection)
@@ -36,27 +26,28 @@ def check_database(connection: Connection) -> None:
 
 
 def _check_counts(connection: Connection) -> None:
-    def count(table: Table, *conditions: Any) -> int:
-        return connection.execute(select(func.count()).select_from(table).where(*conditions)).scalar_one()
+    def count(rows: str) -> int:
+        return int(fetch_value(connection, f"SELECT count(*) FROM {rows}"))
 
-    def lacks_document(key: Any) -> Any:
-        return ~exists().where(documents.c.key == key)
+    def strays(table: str, document_key: str = "document") -> int:
+        return count(f"{table} WHERE {document_key} NOT IN (SELECT key FROM documents)")
 
     state = read_state(connection)
-    passage_count = select(func.count()).where(passages_of(passages, documents.c.key)).scalar_subquery()
-    unheld = ~documents.c.added, ~exists().where(occurrences.c.document == documents.c.key)
+    passages = f"(SELECT count(*) FROM passages WHERE key {belongs_to('documents.key')})"
     faults = {
-        "its count of documents is wrong": count(documents) != state.documents,
-        "its count of passages is wrong": count(passages) != state.passages,
-        "its count of pending passages is wrong": count(passages, IS_PENDING) != state.pending,
-        "a passage is missing": count(documents, documents.c.passages != passage_count),
-        "a key is out of range": count(documents, documents.c.key > state.last_key),
-        "a passage has no document": count(passages, lacks_document(passages.c.key.bitwise_rshift(PASSAGE_BITS))),
-        "metadata has no document": count(field_values, lacks_document(field_values.c.document)),
-        "overrides have no document": count(overrides, lacks_document(overrides.c.document)),
-        "a source holds a missing document": count(occurrences, lacks_document(occurrences.c.document)),
-        "a source is missing": count(occurrences, ~exists().where(sources.c.key == occurrences.c.source)),
-        "nothing holds a document": count(documents, *unheld),
+        "its count of documents is wrong": count("documents") != state.documents,
+        "its count of passages is wrong": count("passages") != state.passages,
+        "its count of pending passages is wrong": count(f"passages WHERE {IS_PENDING}") != state.pending,
+        "a passage is missing": count(f"documents WHERE passages != {passages}"),
+        "a key is out of range": count(f"documents WHERE key > {state.last_key}"),
+        "a passage has no document": strays("passages", f"key >> {PASSAGE_BITS}"),
+        "metadata has no document": strays("field_values"),
+        "overrides have no document": strays("overrides"),
+        "a source holds a missing document": strays("occurrences"),
+        "a source is missing": count("occurrences WHERE source NOT IN (SELECT key FROM sources)"),
+        "nothing holds a document": count(
+            "documents WHERE NOT added AND NOT EXISTS (SELECT 1 FROM occurrences WHERE document = key)"
+        ),
     }
     for fault, is_present in faults.items():
         if is_present:
@@ -67,12 +58,9 @@ def _check_documents(connection: Connection) -> None:
     """Walk the documents, their filter values and their digests side by side. Reading verifies the checksums."""
     indexed_values = _Groups(
         connection,
-        select(field_values.c.document, fields.c.name, fields.c.kind, field_values.c.value)
-        .outerjoin(fields, fields.c.key == field_values.c.field)
-        .order_by(field_values.c.document),
+        "SELECT document, name, kind, value FROM field_values LEFT JOIN fields ON key = field ORDER BY document",
     )
-    owner = passages.c.key.bitwise_rshift(PASSAGE_BITS)
-    digests = _Groups(connection, select(owner, passages.c.digest).order_by(passages.c.key))
+    digests = _Groups(connection, f"SELECT key >> {PASSAGE_BITS}, digest FROM passages ORDER BY key")
     for document, stored, *_, spans, _, _ in read_entries(connection, None):
         if set(indexed_values.take(stored.key)) != set(stored_values(document.metadata)):
             raise Damaged(f'the filter values of document "{document.id}" do not match its metadata')
@@ -89,9 +77,9 @@ def _check_documents(connection: Connection) -> None:
 class _Groups:
     """Hands out a statement's rows by their first column, in ascending order."""
 
-    def __init__(self, connection: Connection, statement: Any) -> None:
-        rows = groupby(connection.execute(statement), key=lambda row: row[0])
-        self._groups = ((key, [tuple(row[1:]) for row in group]) for key, group in rows)
+    def __init__(self, connection: Connection, statement: str) -> None:
+        rows = groupby(iterate(connection, statement), key=lambda row: row[0])
+        self._groups = ((key, [row[1:] for row in group]) for key, group in rows)
         self._next = next(self._groups, None)
 
     def take(self, key: int) -> list[tuple[Any, ...]]:

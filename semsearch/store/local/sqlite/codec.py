@@ -31,7 +31,8 @@ def pack(vectors: Vectors) -> list[bytes]:
         target[:, :-1] = np.rint(peak_scaled(block) * _LEVELS)
     unsigned = words.view("<u2")
     unsigned[:, -1] = _WORD_SUM - unsigned[:, :-1].sum(axis=1, dtype=np.uint16)
-    return [row.tobytes() for row in words]
+    blobs: list[bytes] = words.view(f"V{words.itemsize * words.shape[1]}").ravel().tolist()
+    return blobs
 
 
 def unpack(blobs: Sequence[bytes], dimension: int) -> Vectors:

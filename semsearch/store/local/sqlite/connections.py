@@ -4,21 +4,18 @@ import errno
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
-
-from sqlalchemy import Connection, Engine, NullPool, QueuePool, create_engine
-from sqlalchemy.exc import DBAPIError
 
 from semsearch.errors import StorageError
 from semsearch.store.local.sqlite.codec import Damaged
-from semsearch.store.local.sqlite.folder import locked
 from semsearch.store.local.sqlite.forks import fork_gate
+from semsearch.store.local.sqlite.sql import fetch_value
 
 BUSY_MILLISECONDS = 60_000
 LOG_BYTES = 64 << 20
+_IDLE_READERS = 8
 # The driver fails to decode an error message that quotes a damaged schema.
-_ERRORS = (DBAPIError, sqlite3.Error, OSError, Damaged, UnicodeDecodeError)
+_ERRORS = (sqlite3.Error, OSError, Damaged, UnicodeDecodeError)
 _WRITER_SETTINGS = (
     "synchronous = FULL",
     "fullfsync = ON",  # macOS does not flush the drive otherwise
@@ -28,40 +25,79 @@ _WRITER_SETTINGS = (
 )
 
 
-class Engines:
+class Pool:
+    """Connections of one kind, of which a few are kept between transactions."""
+
+    def __init__(self, address: str, size: int, settings: tuple[str, ...] = ()) -> None:
+        self._address, self._size, self._settings = address, size, settings
+        self._idle: list[sqlite3.Connection] = []
+
+    @contextmanager
+    def connect(self) -> Iterator[sqlite3.Connection]:
+        """Lend a connection, and roll back whatever it leaves uncommitted."""
+        idle = self._idle
+        try:
+            connection = idle.pop()
+        except IndexError:
+            connection = self._open()
+        try:
+            yield connection
+            connection.rollback()
+        except BaseException:
+            # A traceback may keep a cursor open, which would hold this connection to an old view of the database.
+            with suppress(sqlite3.Error):
+                connection.rollback()
+            connection.close()
+            raise
+        if idle is self._idle and len(idle) < self._size:
+            idle.append(connection)
+        else:
+            connection.close()
+
+    def clear(self) -> None:
+        """Close the idle connections, and have those in use closed as they come back."""
+        idle, self._idle = self._idle, []
+        with suppress(IndexError):
+            while True:
+                idle.pop().close()
+
+    def _open(self) -> sqlite3.Connection:
+        # With no isolation level, the driver leaves BEGIN to us; by itself it would run SELECTs outside a transaction.
+        connection = sqlite3.connect(
+            self._address, uri=True, timeout=BUSY_MILLISECONDS / 1000, isolation_level=None, check_same_thread=False
+        )
+        for setting in self._settings:
+            connection.execute(f"PRAGMA {setting}").close()
+        return connection
+
+
+class Pools:
     """The three ways to connect to one database file."""
 
     def __init__(self, file: Path, *, writable: bool) -> None:
-        self._file, self._writable = file, writable
-        self.readers = _engine(file, "mode=ro", pooled=writable)  # these never checkpoint, not even as they close
-        self.writer = _engine(file, "mode=rw", pooled=True, settings=_WRITER_SETTINGS)
-        self.immutable = _engine(file, "immutable=1", pooled=False)  # takes no locks
+        self._writable = writable
+        self.readers = Pool(f"{file.as_uri()}?mode=ro", _IDLE_READERS * writable)  # these never checkpoint
+        self.writer = Pool(f"{file.as_uri()}?mode=rw", 1, _WRITER_SETTINGS)
+        self.immutable = Pool(f"{file.as_uri()}?immutable=1", 0)  # these take no locks
 
     def disconnect(self, *, checkpoint: bool) -> None:
         """Close the idle connections. With `checkpoint`, an index that nobody else has open is left without a log."""
         with fork_gate:
-            self.readers.dispose()
-        pool = self.writer.pool
-        if self._writable and (checkpoint or (isinstance(pool, QueuePool) and pool.checkedin())):
-            # The last writable connection checkpoints as it closes. If the lock is busy, ours is not the last.
-            with suppress(*_ERRORS):
-                if self._file.exists():
-                    with locked(self._file.parent, "write", wait=False) as acquired, fork_gate:
-                        if acquired:
-                            with self.writer.connect() as connection:
-                                connection.exec_driver_sql("PRAGMA user_version")
-                            self.writer.dispose()
-        with fork_gate:
-            self.writer.dispose()
+            self.readers.clear()
+            if checkpoint and self._writable:
+                # A writable connection that has read something checkpoints as it closes, if it is the last of all.
+                with suppress(*_ERRORS), self.writer.connect() as connection:
+                    fetch_value(connection, "PRAGMA user_version")
+            self.writer.clear()
 
 
-def empty_log(connection: Connection, milliseconds: int) -> bool:
+def empty_log(connection: sqlite3.Connection, milliseconds: int) -> bool:
     """Checkpoint and truncate the write-ahead log, and return whether the readers allowed it in time."""
-    connection.exec_driver_sql(f"PRAGMA busy_timeout = {milliseconds}")
+    fetch_value(connection, f"PRAGMA busy_timeout = {milliseconds}")
     try:
-        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+        return not fetch_value(connection, "PRAGMA wal_checkpoint(TRUNCATE)")
     finally:
-        connection.exec_driver_sql(f"PRAGMA busy_timeout = {BUSY_MILLISECONDS}")
+        fetch_value(connection, f"PRAGMA busy_timeout = {BUSY_MILLISECONDS}")
 
 
 @contextmanager
@@ -70,11 +106,10 @@ def translated_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except _ERRORS as error:
-        cause = error.orig if isinstance(error, DBAPIError) else error
-        raise StorageError(f'the index "{folder}" {_explain(cause)}') from error
+        raise StorageError(f'the index "{folder}" {_explain(error)}') from error
 
 
-def _explain(error: BaseException | None) -> str:
+def _explain(error: BaseException) -> str:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     number = getattr(error, "errno", None)
     if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR) or number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
@@ -84,20 +119,3 @@ def _explain(error: BaseException | None) -> str:
     if number or code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM):
         return f"cannot be used ({error}); check the path and its permissions"
     return f"is damaged ({error}); restore a copy, or remove it and index the sources again"
-
-
-def _engine(file: Path, mode: str, *, pooled: bool, settings: tuple[str, ...] = ()) -> Engine:
-    connect = partial(_connect, f"{file.as_uri()}?{mode}", settings)
-    if pooled:
-        return create_engine("sqlite://", creator=connect, poolclass=QueuePool, pool_size=8, max_overflow=-1)
-    return create_engine("sqlite://", creator=connect, poolclass=NullPool)
-
-
-def _connect(address: str, settings: tuple[str, ...]) -> sqlite3.Connection:
-    # With no isolation level, the driver leaves BEGIN to us; by itself it would run SELECTs outside a transaction.
-    connection = sqlite3.connect(
-        address, uri=True, timeout=BUSY_MILLISECONDS / 1000, isolation_level=None, check_same_thread=False
-    )
-    for setting in settings:
-        connection.execute(f"PRAGMA {setting}")
-    return connection

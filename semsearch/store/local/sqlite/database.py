@@ -8,17 +8,16 @@ import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from sqlite3 import Connection
 from typing import Any
-
-from sqlalchemy import Connection
-from sqlalchemy.exc import DBAPIError
 
 from semsearch.errors import NotFoundError, StorageError
 from semsearch.store.local.sqlite import schema
 from semsearch.store.local.sqlite.codec import Damaged
-from semsearch.store.local.sqlite.connections import BUSY_MILLISECONDS, LOG_BYTES, Engines, empty_log, translated_errors
+from semsearch.store.local.sqlite.connections import BUSY_MILLISECONDS, LOG_BYTES, Pools, empty_log, translated_errors
 from semsearch.store.local.sqlite.folder import DATABASE, create, locked
 from semsearch.store.local.sqlite.forks import fork_gate
+from semsearch.store.local.sqlite.sql import fetch_value
 
 
 class Database:
@@ -31,9 +30,9 @@ class Database:
         self._identity = self._current_identity()
         self._log_limit = LOG_BYTES
         self.writable = not scratch and os.access(folder, os.W_OK) and os.access(self._file, os.W_OK)
-        self._engines = Engines(self._file, writable=self.writable)
+        self._pools = Pools(self._file, writable=self.writable)
         self._streams: weakref.WeakSet[Generator[Any]] = weakref.WeakSet()
-        self.close = weakref.finalize(self, _close, self._engines, scratch, os.getpid())
+        self.close = weakref.finalize(self, _close, self._pools, scratch, os.getpid())
         with fork_gate:
             fork_gate.owners.add(self)
 
@@ -50,8 +49,8 @@ class Database:
 
     def format_version(self, connection: Connection) -> int:
         """Return the database's format version, or raise if this release cannot read it."""
-        version: int = connection.exec_driver_sql("PRAGMA user_version").scalar_one()
-        if connection.exec_driver_sql("PRAGMA application_id").scalar() != schema.APPLICATION_ID or version < 1:
+        version: int = fetch_value(connection, "PRAGMA user_version")
+        if fetch_value(connection, "PRAGMA application_id") != schema.APPLICATION_ID or version < 1:
             raise Damaged(f"{DATABASE} is not a semsearch database")
         if version > schema.FORMAT_VERSION:
             raise StorageError(
@@ -94,20 +93,20 @@ class Database:
     def write(self) -> Iterator[Connection]:
         """Yield a transaction that is on disk, whole, when the block ends."""
         with self._writer() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            connection.execute("BEGIN IMMEDIATE")
             self.format_version(connection)  # a later release may have migrated it meanwhile
             yield connection
             connection.commit()
             # Readers that always overlap keep SQLite from starting its log afresh.
             if _log_size(self._file) > self._log_limit:
-                with suppress(DBAPIError):  # the commit stands whatever becomes of this
+                with suppress(sqlite3.Error):  # the commit stands whatever becomes of this
                     empty_log(connection, milliseconds=500)
                 self._log_limit = _log_size(self._file) + LOG_BYTES
 
     def vacuum(self) -> None:
         """Rewrite the database and empty its log, which leaves no trace of deleted rows."""
         with self._writer() as connection:
-            connection.exec_driver_sql("VACUUM")
+            connection.execute("VACUUM")
             if not empty_log(connection, BUSY_MILLISECONDS):
                 raise StorageError(
                     f'a long read keeps deleted text in the index "{self.folder}"; compact again when it ends'
@@ -120,8 +119,7 @@ class Database:
         stand_in = Database(self.folder, scratch)
         try:
             with self.read() as connection, closing(sqlite3.connect(scratch / DATABASE)) as target:
-                driver: Any = connection.connection.dbapi_connection
-                driver.backup(target)
+                connection.backup(target)
             with closing(Database(scratch)) as copy:
                 change(copy)
         except BaseException:
@@ -144,14 +142,14 @@ class Database:
 
     def disconnect(self) -> None:
         """Close the idle connections. The next transaction makes a new one."""
-        self._engines.disconnect(checkpoint=False)
+        self._pools.disconnect(checkpoint=False)
 
     def after_fork_in_child(self) -> None:
         """End the reads of the parent's suspended iterators, whose connections are only for reading."""
         for items in list(self._streams):
             with suppress(ValueError):  # it is the one that forked
                 items.close()
-        self._engines.readers.dispose()
+        self._pools.readers.clear()
 
     @contextmanager
     def _read(self) -> Iterator[Connection]:
@@ -160,8 +158,8 @@ class Database:
             # A read-only folder has no room for SQLite's locks, which are needed only while someone writes.
             before = None if self.writable else _modification(self._file)
             is_idle = before is not None and not _log_size(self._file)
-            with (self._engines.immutable if is_idle else self._engines.readers).connect() as connection:
-                connection.connection.cursor().execute("BEGIN")  # the pool rolls it back
+            with (self._pools.immutable if is_idle else self._pools.readers).connect() as connection:
+                connection.execute("BEGIN")  # the pool rolls it back
                 yield connection
             if is_idle and before != _modification(self._file):
                 raise StorageError(f'the index "{self.folder}" was changed while it was read; try again')
@@ -170,7 +168,7 @@ class Database:
     def _writer(self) -> Iterator[Connection]:
         with translated_errors(self.folder):
             self.require_writable()
-            with locked(self.folder, "write"), fork_gate, self._engines.writer.connect() as connection:
+            with locked(self.folder, "write"), fork_gate, self._pools.writer.connect() as connection:
                 self._require_current()
                 yield connection
 
@@ -199,7 +197,7 @@ def _log_size(file: Path) -> int:
         return 0
 
 
-def _close(engines: Engines, scratch: Path | None, process: int) -> None:
-    engines.disconnect(checkpoint=True)
+def _close(pools: Pools, scratch: Path | None, process: int) -> None:
+    pools.disconnect(checkpoint=True)
     if scratch and process == os.getpid():
         shutil.rmtree(scratch, ignore_errors=True)

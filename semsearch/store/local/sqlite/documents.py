@@ -2,41 +2,38 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from sqlite3 import Connection
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Executable, bindparam, select
 
-from semsearch._utils.batching import batched
 from semsearch.store.local.sqlite.codec import Damaged, verified, verify
-from semsearch.store.local.sqlite.schema import documents, overrides
-from semsearch.store.local.sqlite.sql import VARIABLES, Keys, fetch, fetch_keys, joined, listed_keys, listing
+from semsearch.store.local.sqlite.sql import LISTED, Keys, fetch, fetch_among, fetch_keys, iterate, listing
 from semsearch.store.local.sqlite.state import read_state
 from semsearch.store.protocol import Stored
 from semsearch.types import Document
 
-DOCUMENT_COLUMNS = documents.c.id, documents.c.checksum, documents.c.metadata, documents.c.text
+DOCUMENT_COLUMNS = "id, checksum, metadata, text"  # as `verified` takes them
 
-_ALL_KEYS = joined(documents.c.key)
-_ALL = select(documents.c.key, *DOCUMENT_COLUMNS).order_by(documents.c.key)
-_LISTED = _ALL.where(documents.c.key.in_(listed_keys))
+_ALL = f"SELECT key, {DOCUMENT_COLUMNS} FROM documents ORDER BY key"
+_LISTED = f"SELECT key, {DOCUMENT_COLUMNS} FROM documents WHERE key IN {LISTED} ORDER BY key"
 
 # SQLite takes `entry.id` from its index and `documents.id` from the table, so that the two can be compared.
-_entry = documents.alias("entry")
-_ENTRIES = select(_entry.c.id, documents.c.id, documents.c.key).outerjoin(documents, documents.c.key == _entry.c.key)
-_BY_IDS = _ENTRIES.where(_entry.c.id.in_(bindparam("ids", expanding=True)))
+_ENTRY = "entry.id, documents.id, documents.key"
+_ENTRIES = "documents AS entry LEFT JOIN documents ON documents.key = entry.key"
+_BY_IDS = f"SELECT {_ENTRY} FROM {_ENTRIES} WHERE entry.id IN ({{}})"
 _NEIGHBOURS = (
-    _ENTRIES.where(_entry.c.id > bindparam("id")).order_by(_entry.c.id).limit(1),
-    _ENTRIES.where(_entry.c.id < bindparam("id")).order_by(_entry.c.id.desc()).limit(1),
+    f"SELECT {_ENTRY} FROM {_ENTRIES} WHERE entry.id > :id ORDER BY entry.id LIMIT 1",
+    f"SELECT {_ENTRY} FROM {_ENTRIES} WHERE entry.id < :id ORDER BY entry.id DESC LIMIT 1",
 )
-_STORED = _BY_IDS.add_columns(
-    documents.c.text, documents.c.metadata, overrides.c.given, overrides.c.changes, overrides.c.checksum
-).outerjoin(overrides, overrides.c.document == documents.c.key)
+_STORED = f"""
+    SELECT {_ENTRY}, documents.text, documents.metadata, given, changes, overrides.checksum
+    FROM {_ENTRIES} LEFT JOIN overrides ON document = documents.key WHERE entry.id IN ({{}})"""
 
 
 def all_keys(connection: Connection) -> Keys:
     """Return the keys of all documents, in order."""
-    keys = fetch_keys(connection, _ALL_KEYS)
+    keys = fetch_keys(connection, "SELECT group_concat(key) FROM documents")
     _check_count(len(keys), read_state(connection).documents)
     return keys
 
@@ -85,18 +82,18 @@ def read_documents(
     connection: Connection, keys: Keys | None = None, offset: int = 0, limit: int | None = None
 ) -> Iterator[tuple[int, Document]]:
     """Yield these documents, or all, with their keys and in key order."""
-    statement = (_ALL if keys is None else _LISTED).offset(offset).limit(limit)
+    statement = f"{_ALL if keys is None else _LISTED} LIMIT :limit OFFSET :offset"
+    page = {"offset": offset, "limit": -1 if limit is None else limit, **listing(() if keys is None else keys)}
     expected = max(0, (read_state(connection).documents if keys is None else len(keys)) - offset)
     count = 0
-    with connection.execute(statement, {} if keys is None else listing(keys)) as result:
-        for key, *columns in result:
-            count += 1
-            yield key, verified(*columns)
+    for key, *columns in iterate(connection, statement, page):
+        count += 1
+        yield key, verified(*columns)
     _check_count(count, expected if limit is None else min(expected, limit))
 
 
-def _by_ids(connection: Connection, statement: Executable, ids: Sequence[str]) -> list[Any]:
-    rows = [row for batch in batched(ids, VARIABLES) for row in connection.execute(statement, {"ids": batch})]
+def _by_ids(connection: Connection, statement: str, ids: Sequence[str]) -> list[Any]:
+    rows = fetch_among(connection, statement, ids)
     _check_entries(rows)
     return rows
 

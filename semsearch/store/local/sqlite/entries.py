@@ -1,9 +1,9 @@
 """Reads documents together with their vectors and occurrences, inside a caller's transaction."""
 
 from collections.abc import Iterator
+from sqlite3 import Connection
 
 import numpy as np
-from sqlalchemy import Connection
 
 from semsearch._utils.batching import batched, batched_by_weight
 from semsearch._utils.vectors import normalize

@@ -1,25 +1,25 @@
 """Indexes metadata as (document, field, value) rows, inside a caller's transaction."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
+from itertools import repeat
+from operator import itemgetter
+from sqlite3 import Connection
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, exists, insert, select, update
+import numpy as np
 
-from semsearch.filters.tree import Kind
+from semsearch.filters.numbers import with_numbers
+from semsearch.filters.tree import Kind, typed
 from semsearch.store.fields import typed_values
 from semsearch.store.local.sqlite.codec import Damaged, digest
-from semsearch.store.local.sqlite.schema import field_values, fields
-from semsearch.store.local.sqlite.sql import fetch, insert_rows, listed_keys, listing
+from semsearch.store.local.sqlite.sql import LISTED, fetch, fetch_value, insert_columns, listing
 
+_FIELD_BITS = 24
 _LONGEST_VALUE = 64  # longer text is kept as its digest
 _KINDS = ("text", "number", "date", "boolean")
-_IN_USE = exists().where(field_values.c.field == fields.c.key)
-_NAMES = select(fields.c.name, fields.c.digest).where(_IN_USE)
-_NAMED = select(fields.c.kind, fields.c.key, fields.c.name, fields.c.multiple).where(
-    fields.c.digest == bindparam("digest")
-)
-_ANY_VALUE = select(field_values.c.document).where(field_values.c.field == bindparam("field")).limit(1)
-_MARK_MULTIPLE = update(fields).where(fields.c.key.in_(listed_keys), ~fields.c.multiple).values(multiple=True)
+_IN_USE = "EXISTS (SELECT 1 FROM field_values WHERE field = key)"
 
 
 class Field(NamedTuple):
@@ -41,7 +41,7 @@ class FieldCatalog:
     def names(self) -> list[str]:
         """Return the names of the fields that some document has, sorted."""
         if self._names is None:
-            rows = fetch(self._connection, _NAMES)
+            rows = fetch(self._connection, f"SELECT name, digest FROM fields WHERE {_IN_USE}")
             if any(not isinstance(name, str) or digest(name) != name_digest for name, name_digest in rows):
                 raise Damaged("a field's name fails its checksum")
             self._names = sorted({name for name, _ in rows})
@@ -50,7 +50,8 @@ class FieldCatalog:
     def kinds(self, name: str) -> dict[Kind, Field]:
         """Return a field for each kind of value that this name has ever had."""
         if name not in self._fields:
-            rows = fetch(self._connection, _NAMED, {"digest": digest(name)})
+            statement = "SELECT kind, key, name, multiple FROM fields WHERE digest = ?"
+            rows = fetch(self._connection, statement, [digest(name)])
             if any(kind not in _KINDS or stored_name not in (name, None) for kind, _, stored_name, _ in rows):
                 raise Damaged("a field fails its checksum")
             self._fields[name] = {kind: Field(*columns) for kind, *columns in rows}
@@ -59,28 +60,36 @@ class FieldCatalog:
     def has_text(self, name: str) -> bool:
         """Return whether some document has text in the field."""
         field = self.kinds(name).get("text")
-        return bool(field and fetch(self._connection, _ANY_VALUE, {"field": field.key}))
+        return bool(
+            field and fetch(self._connection, "SELECT 1 FROM field_values WHERE field = ? LIMIT 1", [field.key])
+        )
 
     def is_single_valued(self, name: str) -> bool:
         """Return whether no document has ever had several values of one kind in the field."""
         return not any(field.multiple for field in self.kinds(name).values())
 
 
-def insert_values(connection: Connection, metadata_by_key: Sequence[tuple[int, Mapping[str, Any]]]) -> None:
-    """Index these documents' metadata."""
-    field_keys: dict[tuple[str, Kind], int] = {}
-    rows, last_document, multiple = [], dict[int, int](), set()
-    for key, metadata in metadata_by_key:
-        for name, kind, value in stored_values(metadata):
-            if (field := field_keys.get((name, kind))) is None:
-                field = field_keys[name, kind] = _field_key(connection, name, kind)
-            if last_document.get(field) == key:
-                multiple.add(field)
-            last_document[field] = key
-            rows.append((key, field, value))
-    insert_rows(connection, field_values, rows, repeats=True)
-    if multiple:
-        connection.execute(_MARK_MULTIPLE, listing(multiple))
+def insert_values(connection: Connection, keys: Sequence[int], metadata: Sequence[Mapping[str, Any]]) -> None:
+    """Index the metadata of the documents with these keys. Those with the same fields are taken column by column."""
+    tables: dict[tuple[str, ...], list[Any]] = defaultdict(list)  # each document's key, and then its values
+    for key, fields in zip(keys, map(with_numbers, metadata), strict=True):
+        table = tables[tuple(fields)]
+        table.append(key)
+        table += fields.values()
+    field_key = cache(partial(_field_key, connection))
+    rows: list[tuple[int, int, Any]] = []
+    for names, table in tables.items():
+        width = len(names) + 1
+        for place, name in enumerate(names, 1):
+            rows += _column_rows(name, table[::width], table[place::width], field_key)
+    rows.sort(key=itemgetter(0))  # in the table's order, which fills its pages
+    document, field, value = (list(map(itemgetter(place), rows)) for place in range(3))
+    insert_columns(connection, "field_values", repeats=True, document=document, field=field, value=value)
+    pairs, counts = np.unique(
+        np.array(document, np.int64) << _FIELD_BITS | np.array(field, np.int64), return_counts=True
+    )
+    multiple = np.unique(pairs[counts > 1] % (1 << _FIELD_BITS))
+    connection.execute(f"UPDATE fields SET multiple = 1 WHERE key IN {LISTED} AND NOT multiple", listing(multiple))
 
 
 def stored_values(metadata: Mapping[str, Any]) -> list[tuple[str, Kind, Any]]:
@@ -95,13 +104,33 @@ def as_stored(value: str | float) -> str | float | bytes:
 
 def erase_unused_names(connection: Connection) -> None:
     """Erase the names of the fields that no document has any more."""
-    connection.execute(update(fields).where(~_IN_USE).values(name=None))
+    connection.execute(f"UPDATE fields SET name = NULL WHERE NOT {_IN_USE}")
+
+
+def _column_rows(
+    name: str, keys: list[int], column: list[Any], field_key: Callable[[str, Kind], int]
+) -> Iterable[tuple[int, int, Any]]:
+    """Return the table's rows for one field of some documents. Plain numbers and texts take no work for each row."""
+    types = set(map(type, column))
+    if types <= {int, float} and max(map(abs, column)) < 2**63:
+        return zip(keys, repeat(field_key(name, "number")), column, strict=False)
+    if types == {str}:
+        values = {text: typed(text) for text in set(column)}
+        fields = {text: field_key(name, kind) for text, (kind, _) in values.items()}
+        stored = {text: as_stored(value) for text, (_, value) in values.items()}
+        return zip(keys, map(fields.__getitem__, column), map(stored.__getitem__, column), strict=True)
+    return (
+        (key, field_key(full_name, kind), stored_value)
+        for key, value in zip(keys, column, strict=True)
+        for full_name, kind, stored_value in stored_values({name: value})
+    )
 
 
 def _field_key(connection: Connection, name: str, kind: Kind) -> int:
     field = FieldCatalog(connection).kinds(name).get(kind)
     if field is None:
-        return connection.execute(insert(fields), {"digest": digest(name), "kind": kind, "name": name}).lastrowid
+        statement = "INSERT INTO fields (digest, kind, name) VALUES (?, ?, ?) RETURNING key"
+        return int(fetch_value(connection, statement, (digest(name), kind, name)))
     if field.name is None:
-        connection.execute(update(fields).where(fields.c.key == field.key).values(name=name))
+        connection.execute("UPDATE fields SET name = ? WHERE key = ?", (name, field.key))
     return field.key

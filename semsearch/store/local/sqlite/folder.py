@@ -1,10 +1,9 @@
 """Creates an index's folder, and takes the locks that order its writers."""
 
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
-
-from sqlalchemy import URL, NullPool, create_engine
 
 from semsearch._utils.files import flush_to_disk
 from semsearch.errors import StorageError
@@ -63,13 +62,13 @@ def _is_index_file(path: Path) -> bool:
 
 
 def _write_empty_database(file: Path) -> None:
-    engine = create_engine(URL.create("sqlite", database=str(file)), poolclass=NullPool)
-    with engine.connect() as connection:
-        connection.exec_driver_sql(f"PRAGMA page_size = {_PAGE_BYTES}")
-        connection.exec_driver_sql("BEGIN")
-        connection.exec_driver_sql(f"PRAGMA application_id = {schema.APPLICATION_ID}")
-        connection.exec_driver_sql(f"PRAGMA user_version = {schema.FORMAT_VERSION}")
-        schema.tables.create_all(connection, checkfirst=False)
+    with closing(sqlite3.connect(file, isolation_level=None)) as connection:
+        connection.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
+        connection.execute("BEGIN")
+        connection.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+        connection.execute(f"PRAGMA user_version = {schema.FORMAT_VERSION}")
+        for statement in schema.SCHEMA:
+            connection.execute(statement)
         create_state(connection)
         connection.commit()
-        connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        connection.execute("PRAGMA journal_mode = WAL").close()

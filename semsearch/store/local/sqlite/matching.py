@@ -2,28 +2,16 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, reduce
+from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, select
 
 from semsearch._utils.batching import batched
 from semsearch.filters.tree import And, Between, Condition, Filter, Not, Or, Value, conditions, merge_ranges
 from semsearch.store.local.sqlite.documents import all_keys, keys_of, read_documents
 from semsearch.store.local.sqlite.fields import FieldCatalog, as_stored
-from semsearch.store.local.sqlite.schema import documents, field_values
-from semsearch.store.local.sqlite.sql import (
-    NO_KEYS,
-    Keys,
-    Query,
-    contains,
-    distinct,
-    fetch,
-    fetch_keys,
-    joined,
-    listed_keys,
-    listing,
-)
+from semsearch.store.local.sqlite.sql import LISTED, NO_KEYS, Keys, contains, distinct, fetch_keys, fetch_value, listing
 from semsearch.store.local.sqlite.state import read_state
 from semsearch.store.mistakes import check_filter
 from semsearch.types import Document
@@ -31,38 +19,30 @@ from semsearch.types import Document
 _VALUES_AT_ONCE = 128
 _FEW_MATCHES = 900
 _LOOKUP_COST = 8  # of one document's value, against reading one in value order
-_LISTED_DOCUMENTS = joined(documents.c.key).where(documents.c.key.in_(listed_keys))
+_LISTED_DOCUMENTS = f"SELECT group_concat(key) FROM documents WHERE key IN {LISTED}"
 
 
 class _Statements(NamedTuple):
     """One test of a field's value, as three queries: a capped count, all matches, and those among given documents."""
 
-    how_many: Query
-    everywhere: Query
-    among: Query
+    how_many: str
+    everywhere: str
+    among: str
 
 
 @cache
 def _statements(shape: int | tuple[int, int] | None) -> _Statements:
     """Return the queries for a choice of this many values, a range with these sides to its bounds, or any value."""
-
-    def test(field: ColumnElement[Any], value: ColumnElement[Any]) -> ColumnElement[bool]:
-        tests = [field == bindparam("field")]
-        if isinstance(shape, int):
-            tests.append(value.in_([bindparam(f"value{number}") for number in range(shape)]))
-        elif shape:
-            tests.append(value >= bindparam("low") if shape[0] < 0 else value > bindparam("low"))
-            tests.append(value < bindparam("high") if shape[1] < 0 else value <= bindparam("high"))
-        return and_(*tests)
-
-    by_value = test(field_values.c.field, field_values.c.value)
-    # Adding zero hides the field from the planner, which must go by document here.
-    by_document = and_(field_values.c.document.in_(listed_keys), test(field_values.c.field + 0, field_values.c.value))
-    first_few = select(field_values.c.field).where(by_value).limit(bindparam("cap")).subquery()
+    test = "field = :field"
+    if isinstance(shape, int):
+        test += f" AND value IN ({', '.join(f':value{number}' for number in range(shape))})"
+    elif shape:
+        test += f" AND value {'>=' if shape[0] < 0 else '>'} :low AND value {'<' if shape[1] < 0 else '<='} :high"
     return _Statements(
-        select(func.count()).select_from(first_few),
-        joined(field_values.c.document).where(by_value),
-        joined(field_values.c.document).where(by_document),
+        f"SELECT count(*) FROM (SELECT 1 FROM field_values WHERE {test} LIMIT :cap)",
+        f"SELECT group_concat(document) FROM field_values WHERE {test}",
+        # The plus hides the field from the planner, which must go by document here.
+        f"SELECT group_concat(document) FROM field_values WHERE document IN {LISTED} AND +{test}",
     )
 
 
@@ -104,7 +84,7 @@ class Matcher:
             case Or(parts):
                 return min(cap, sum(self._count(part, cap) for part in parts))
         counts = (
-            fetch(self._connection, statements.how_many, values | {"cap": cap})[0][0]
+            int(fetch_value(self._connection, statements.how_many, values | {"cap": cap}))
             for statements, values in self._tests[filter]
         )
         return min(cap, sum(counts))

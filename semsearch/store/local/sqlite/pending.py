@@ -1,32 +1,26 @@
 """Finds and fills the passages whose encoding was deferred, inside a caller's transaction."""
 
 from collections.abc import Iterable, Mapping
-
-from sqlalchemy import Connection, bindparam, select
+from sqlite3 import Connection
 
 from semsearch._utils.vectors import as_matrix
 from semsearch.store.local.sqlite.codec import Damaged, digest, pack
 from semsearch.store.local.sqlite.documents import documents_at
-from semsearch.store.local.sqlite.rows import passages_at, passages_of
-from semsearch.store.local.sqlite.schema import IS_PENDING, PASSAGE_BITS, passages, pending_passages
-from semsearch.store.local.sqlite.sql import fetch, listed, listing
+from semsearch.store.local.sqlite.rows import of_listed_documents, passages_at
+from semsearch.store.local.sqlite.schema import IS_PENDING, PASSAGE_BITS
+from semsearch.store.local.sqlite.sql import fetch, listing
 from semsearch.store.local.sqlite.state import add_to_state, read_state
 from semsearch.store.protocol import check_space
 from semsearch.types import ModelInfo, Vectors
 
-_OLDEST = f"SELECT key FROM passages INDEXED BY {pending_passages.name} WHERE {IS_PENDING} ORDER BY key LIMIT ?"
-_OF_LISTED = (
-    select(passages.c.key)
-    .join_from(listed, passages, passages_of(passages, listed.c.value))
-    .where(IS_PENDING)
-    .limit(bindparam("limit"))
-)
+_OLDEST = f"SELECT key FROM passages INDEXED BY pending_passages WHERE {IS_PENDING} ORDER BY key LIMIT ?"
+_OF_LISTED = f"SELECT passage.key FROM {of_listed_documents()} WHERE {IS_PENDING} LIMIT :limit"
 _FILL = "UPDATE passages SET vector = ? WHERE digest = ? AND vector IS NULL"
 
 
 def pending_keys(connection: Connection, limit: int) -> list[int]:
     """Return the keys of the oldest pending passages."""
-    keys = list(connection.exec_driver_sql(_OLDEST, (limit,)).scalars())
+    keys = [key for (key,) in fetch(connection, _OLDEST, [limit])]
     if len(keys) != min(limit, read_state(connection).pending):
         raise Damaged("its count of pending passages is wrong")
     return keys
@@ -54,6 +48,6 @@ def fill(connection: Connection, model: ModelInfo, vectors: Mapping[str, Vectors
     """Give every pending passage that has one of these texts its vector, and count them."""
     state, matrix = read_state(connection), as_matrix(list(vectors.values()), None)
     check_space(model, matrix.shape[1], state.model, state.dimension)
-    count = connection.exec_driver_sql(_FILL, list(zip(pack(matrix), map(digest, vectors), strict=True))).rowcount
+    count = connection.executemany(_FILL, zip(pack(matrix), map(digest, vectors), strict=True)).rowcount
     add_to_state(connection, pending=-count, filled=count)
     return count

@@ -1,28 +1,16 @@
 """Reads passages and their vectors, inside a caller's transaction."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
-from itertools import groupby
+from itertools import batched, groupby
+from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Executable, FromClause, Table, bindparam, select
 
-from semsearch._utils.batching import batched
 from semsearch.store.local.sqlite.codec import Damaged, digest, unpack, verify_passage
 from semsearch.store.local.sqlite.documents import documents_at
-from semsearch.store.local.sqlite.schema import PASSAGE_BITS, passages
-from semsearch.store.local.sqlite.sql import (
-    VARIABLES,
-    Keys,
-    Query,
-    fetch,
-    fetch_keys,
-    joined,
-    listed,
-    listed_keys,
-    listing,
-)
+from semsearch.store.local.sqlite.schema import PASSAGE_BITS
+from semsearch.store.local.sqlite.sql import LISTED, Keys, fetch, fetch_among, fetch_keys, iterate, listing
 from semsearch.store.local.sqlite.state import read_state
 from semsearch.types import Document, Span, Vectors
 
@@ -54,30 +42,25 @@ class StoredPassage(NamedTuple):
         return self.vector is not None and self.digest is None
 
 
-def passages_of(table: FromClause, document_key: ColumnElement[Any]) -> ColumnElement[bool]:
-    """Return the condition that a passage belongs to this document."""
-    first = document_key * (1 << PASSAGE_BITS)
-    return table.c.key.between(first, first + ((1 << PASSAGE_BITS) - 1))
+def belongs_to(document_key: str) -> str:
+    """Return the SQL condition that a passage belongs to the document whose key this expression gives."""
+    return f"BETWEEN {document_key} << {PASSAGE_BITS} AND (({document_key} + 1) << {PASSAGE_BITS}) - 1"
 
 
-def _select_passages(table: Table) -> Query:
-    columns = table.c
-    return select(*(columns[name] for name in ("key", "start", "stop", "digest", "heading", "checksum", "vector")))
+def of_listed_documents(table: str = "passages") -> str:
+    """Return the SQL for the passages of the documents in a `listing`, under the name `passage`."""
+    return f"json_each(:keys) AS listed CROSS JOIN {table} AS passage ON passage.key {belongs_to('listed.value')}"
 
 
-_LISTED = passages.c.key.in_(listed_keys)
-_OF_LISTED_DOCUMENTS = listed.join(passages, passages_of(passages, listed.c.value))
-_HAS_VECTOR = passages.c.vector.is_not(None)
-_VECTORS = select(passages.c.key, passages.c.vector)
-_VECTORS_AT = _VECTORS.where(_HAS_VECTOR, _LISTED)
-_VECTORS_OF = _VECTORS.where(_HAS_VECTOR).select_from(_OF_LISTED_DOCUMENTS)
-_PASSAGES_AT = _select_passages(passages).where(_LISTED)
-_PASSAGES_OF = _select_passages(passages).select_from(_OF_LISTED_DOCUMENTS)
+_COLUMNS = "passage.key, start, stop, digest, heading, checksum, vector"
+_VECTORS_AT = f"SELECT key, vector FROM passages WHERE vector IS NOT NULL AND key IN {LISTED}"
+_VECTORS_OF = f"SELECT passage.key, vector FROM {of_listed_documents()} WHERE vector IS NOT NULL"
+_PASSAGES_AT = f"SELECT {_COLUMNS} FROM passages AS passage WHERE key IN {LISTED}"
+_PASSAGES_OF = f"SELECT {_COLUMNS} FROM {of_listed_documents()}"
 _VECTORS_FROM, _PASSAGES_FROM = (
-    statement.where(passages.c.key >= bindparam("first")).order_by(passages.c.key).limit(BLOCK_ROWS)
-    for statement in (_VECTORS, _select_passages(passages))
+    f"SELECT {columns} FROM passages AS passage WHERE key >= :first ORDER BY key LIMIT {BLOCK_ROWS}"
+    for columns in ("key, vector", _COLUMNS)
 )
-_VECTOR_KEYS = joined(passages.c.key).where(_HAS_VECTOR)
 
 
 def passages_at(connection: Connection, keys: Keys | Iterable[int]) -> dict[int, StoredPassage]:
@@ -123,29 +106,28 @@ def vectors_after(connection: Connection, document_key: int, dimension: int) -> 
 
 def vectors_of(connection: Connection, document_keys: Keys, dimension: int) -> Iterator[Block]:
     """Yield the vectors of these documents."""
-    with connection.execute(_VECTORS_OF, listing(document_keys)) as result:
-        for rows in result.partitions(BLOCK_ROWS):
-            yield _block(rows, dimension)
+    for rows in batched(iterate(connection, _VECTORS_OF, listing(document_keys)), BLOCK_ROWS, strict=False):
+        yield _block(rows, dimension)
 
 
 def vector_keys(connection: Connection) -> Keys:
     """Return the keys of all passages that have a vector."""
-    return fetch_keys(connection, _VECTOR_KEYS)
+    return fetch_keys(connection, "SELECT group_concat(key) FROM passages WHERE vector IS NOT NULL")
 
 
-def vectors_for_texts(connection: Connection, table: Table, texts: Sequence[str], dimension: int) -> dict[str, Vectors]:
+def vectors_for_texts(connection: Connection, table: str, texts: Sequence[str], dimension: int) -> dict[str, Vectors]:
     """Return the vectors that the table's model has given to any of these texts."""
     by_digest = {digest(text): text for text in texts}
-    blobs: dict[str, bytes] = {}
-    for digests in batched(list(by_digest), VARIABLES):
-        # The digest comes from SQLite's index, so the checksum also shows that this leads to the right row.
-        for passage in _verified(connection.execute(_by_digests(table), {"digests": digests})).values():
-            if passage.vector and passage.digest in by_digest:
-                blobs[by_digest[passage.digest]] = passage.vector
+    chosen = "digest IN ({}) AND digest IS NOT NULL AND vector IS NOT NULL"
+    rows = fetch_among(
+        connection, f"SELECT {_COLUMNS} FROM {table} AS passage WHERE {chosen} GROUP BY digest", [*by_digest]
+    )
+    # The digest comes from SQLite's index, so the checksum also shows that this leads to the right row.
+    blobs = {by_digest[key]: vector for _, vector, key in _verified(rows).values() if vector and key in by_digest}
     return dict(zip(blobs, unpack(list(blobs.values()), dimension), strict=True))
 
 
-def _blocks_after(connection: Connection, statement: Query, document_key: int) -> Iterator[list[Any]]:
+def _blocks_after(connection: Connection, statement: str, document_key: int) -> Iterator[list[Any]]:
     """Yield every later passage. Their keys must ascend, and a scan of all must find as many as the state counts."""
     first, count = (document_key + 1) << PASSAGE_BITS, 0
     while rows := fetch(connection, statement, {"first": first}):
@@ -167,9 +149,3 @@ def _verified(rows: Iterable[Any]) -> dict[int, StoredPassage]:
 
 def _block(rows: Sequence[Any], dimension: int) -> Block:
     return Block(np.array([row[0] for row in rows], np.int64), unpack([row[1] for row in rows], dimension))
-
-
-@cache
-def _by_digests(table: Table) -> Executable:
-    chosen = table.c.digest.in_(bindparam("digests", expanding=True))
-    return _select_passages(table).where(chosen, table.c.vector.is_not(None)).group_by(table.c.digest)

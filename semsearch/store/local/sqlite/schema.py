@@ -1,19 +1,7 @@
-"""The tables, which docs/storage.md describes. Any change to them needs a migration."""
+"""The tables, which docs/storage.md describes. Any change to them needs a migration.
 
-from typing import Any
-
-from sqlalchemy import (
-    Boolean,
-    Column,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    Table,
-    Text,
-    UniqueConstraint,
-)
-from sqlalchemy.types import UserDefinedType
+A column of type BLOB takes any value unconverted, so numbers compare as numbers and "007" stays text.
+"""
 
 FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"SEMS")
@@ -21,103 +9,78 @@ APPLICATION_ID = int.from_bytes(b"SEMS")
 # A passage's key is its document's key followed by its own number, so a document's passages are one range.
 PASSAGE_BITS = 24
 
-
-class _AnyValue(UserDefinedType[Any]):
-    """SQLite converts nothing in a BLOB column, so numbers compare as numbers and "007" stays text."""
-
-    cache_ok = True
-
-    def get_col_spec(self, **kw: Any) -> str:
-        return "BLOB"
+IS_PENDING = "vector IS NULL AND digest IS NOT NULL"
+IS_READY = "vector IS NOT NULL AND digest IS NULL"
 
 
-tables = MetaData()
+def passage_table(name: str) -> str:
+    """Return the statement that creates `passages`, or `staged_passages` for an unfinished reindex."""
+    return f"""CREATE TABLE {name} (
+        key INTEGER NOT NULL PRIMARY KEY,
+        start INTEGER NOT NULL,
+        stop INTEGER NOT NULL,
+        digest BLOB,  -- of the text; null where it is unreadable, or the vector came ready
+        vector BLOB,  -- null where the text is unreadable, or its encoding is pending
+        heading TEXT,
+        checksum INTEGER NOT NULL  -- of all but the vector, which has its own
+    )"""
 
-index_state = Table(
-    "index_state",
-    tables,
-    Column("state", Text, nullable=False),  # a JSON object; the table has one row
-    Column("checksum", Integer, nullable=False),
+
+PASSAGE_INDEXES = (
+    "CREATE INDEX passages_by_digest ON passages (digest) WHERE digest IS NOT NULL",
+    "CREATE INDEX staged_passages_by_digest ON staged_passages (digest) WHERE digest IS NOT NULL",
+    f"CREATE INDEX pending_passages ON passages (key) WHERE {IS_PENDING}",
 )
 
-documents = Table(
-    "documents",
-    tables,
-    Column("key", Integer, primary_key=True),  # never reused; changed text gets a new one
-    Column("id", Text, nullable=False, unique=True),
-    Column("added", Boolean, nullable=False),  # held by a call of add
-    Column("passages", Integer, nullable=False),
-    Column("checksum", Integer, nullable=False),
-    Column("metadata", Text, nullable=False),  # with the overrides applied
-    Column("text", Text, nullable=False),
-)
-
-overrides = Table(
-    "overrides",
-    tables,
-    Column("document", Integer, primary_key=True),
-    Column("given", Text, nullable=False),  # the metadata without the overrides
-    Column("changes", Text, nullable=False),
-    Column("checksum", Integer, nullable=False),
-)
-
-
-def _passages(name: str) -> Table:
-    return Table(
-        name,
-        tables,
-        Column("key", Integer, primary_key=True),
-        Column("start", Integer, nullable=False),
-        Column("stop", Integer, nullable=False),
-        Column("digest", LargeBinary),  # of the text; null where it is unreadable, or the vector came ready
-        Column("vector", LargeBinary),  # null where the text is unreadable, or its encoding is pending
-        Column("heading", Text),
-        Column("checksum", _AnyValue, nullable=False),  # of all but the vector, which has its own
-        UniqueConstraint("digest", "key"),  # unlike a named index, it follows the table when that is renamed
-    )
-
-
-passages = _passages("passages")
-staged_passages = _passages("staged_passages")  # an unfinished reindex
-IS_PENDING = passages.c.vector.is_(None) & passages.c.digest.is_not(None)
-pending_passages = Index("pending_passages", passages.c.key, sqlite_where=IS_PENDING)
-
-sources = Table(
-    "sources",
-    tables,
-    Column("key", Integer, primary_key=True),
-    Column("path", Text, nullable=False, unique=True),
-    Column("options", Text),
-    Column("signature", Text),  # null unless the index holds exactly what the file held in that state
-)
-
-occurrences = Table(
-    "occurrences",
-    tables,
-    Column("document", Integer, primary_key=True),
-    Column("source", Integer, primary_key=True),
-    Column("lines", _AnyValue),  # a number, a JSON list of several, or null where there are none
-    Index("occurrences_by_source", "source"),
-    sqlite_with_rowid=False,
-)
-
-fields = Table(
-    "fields",
-    tables,
-    Column("key", Integer, primary_key=True),
-    Column("digest", LargeBinary, nullable=False),  # of the name
-    Column("kind", Text, nullable=False),
-    Column("name", Text),  # compact erases it once no document has the field, and filters on it still work
-    Column("multiple", Boolean, nullable=False, server_default="0"),  # some document has had several values in it
-    UniqueConstraint("digest", "kind"),
-)
-
-field_values = Table(
-    "field_values",
-    tables,
-    Column("document", Integer, primary_key=True),
-    Column("field", Integer, primary_key=True),
-    Column("value", _AnyValue, primary_key=True),
-    Index("field_values_by_value", "field", "value"),
-    sqlite_with_rowid=False,
+SCHEMA = (
+    """CREATE TABLE index_state (
+        state TEXT NOT NULL,  -- a JSON object; the table has one row
+        checksum INTEGER NOT NULL
+    )""",
+    """CREATE TABLE documents (
+        key INTEGER NOT NULL PRIMARY KEY,  -- never reused; changed text gets a new one
+        id TEXT NOT NULL UNIQUE,
+        added BOOLEAN NOT NULL,  -- held by a call of add
+        passages INTEGER NOT NULL,
+        checksum INTEGER NOT NULL,
+        metadata TEXT NOT NULL,  -- with the overrides applied
+        text TEXT NOT NULL
+    )""",
+    """CREATE TABLE overrides (
+        document INTEGER NOT NULL PRIMARY KEY,
+        given TEXT NOT NULL,  -- the metadata without the overrides
+        changes TEXT NOT NULL,
+        checksum INTEGER NOT NULL
+    )""",
+    passage_table("passages"),
+    passage_table("staged_passages"),
+    *PASSAGE_INDEXES,
+    """CREATE TABLE sources (
+        key INTEGER NOT NULL PRIMARY KEY,
+        path TEXT NOT NULL UNIQUE,
+        options TEXT,
+        signature TEXT  -- null unless the index holds exactly what the file held in that state
+    )""",
+    """CREATE TABLE occurrences (
+        document INTEGER NOT NULL,
+        source INTEGER NOT NULL,
+        lines BLOB,  -- a number, a JSON list of several, or null where there are none
+        PRIMARY KEY (document, source)
+    ) WITHOUT ROWID""",
+    "CREATE INDEX occurrences_by_source ON occurrences (source)",
+    """CREATE TABLE fields (
+        key INTEGER NOT NULL PRIMARY KEY,
+        digest BLOB NOT NULL,  -- of the name
+        kind TEXT NOT NULL,
+        name TEXT,  -- compact erases it once no document has the field, and filters on it still work
+        multiple BOOLEAN NOT NULL DEFAULT 0,  -- some document has had several values in it
+        UNIQUE (digest, kind)
+    )""",
+    """CREATE TABLE field_values (
+        document INTEGER NOT NULL,
+        field INTEGER NOT NULL,
+        value BLOB NOT NULL,
+        PRIMARY KEY (document, field, value)
+    ) WITHOUT ROWID""",
+    "CREATE INDEX field_values_by_value ON field_values (field, value)",
 )

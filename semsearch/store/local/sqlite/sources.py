@@ -4,56 +4,38 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from itertools import product
+from sqlite3 import Connection
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, update
-
-from semsearch._utils.batching import batched
 from semsearch._utils.validation import Row
 from semsearch.store.local.sqlite.codec import Damaged
-from semsearch.store.local.sqlite.schema import documents, occurrences, sources
 from semsearch.store.local.sqlite.sql import (
-    VARIABLES,
+    LISTED,
     Keys,
     fetch,
+    fetch_among,
     fetch_keys,
-    insert_rows,
-    joined,
-    listed_keys,
+    fetch_value,
+    insert_columns,
     listing,
 )
+from semsearch.store.local.sqlite.state import add_to_state
 from semsearch.store.protocol import FinishedSource, KnownSource
 from semsearch.types import Occurrence
 
-_LISTED = documents.c.key.in_(listed_keys)
-_OF_LISTED = occurrences.c.document.in_(listed_keys)
-_OF_SOURCE = occurrences.c.source == bindparam("source")
-_KEY = select(sources.c.key).where(sources.c.path == bindparam("path"))
-_ROWS = select(occurrences).where(_OF_LISTED)
-_PLACES = (
-    select(occurrences.c.document, sources.c.path, occurrences.c.lines)
-    .join(sources, sources.c.key == occurrences.c.source)
-    .where(_OF_LISTED)
-)
-_ADDED = joined(documents.c.key).where(_LISTED, documents.c.added)
-_MARK_ADDED = update(documents).where(_LISTED, ~documents.c.added).values(added=True)
-_FORGET_SIGNATURE = update(sources).values(signature=None)
-_MARK_CHANGED = _FORGET_SIGNATURE.where(sources.c.key.in_(select(occurrences.c.source).where(_OF_LISTED)))
-_MARK_UNFINISHED = _FORGET_SIGNATURE.where(sources.c.key.in_(listed_keys))
-_LINES = select(occurrences.c.document, occurrences.c.lines).where(_OF_SOURCE)
-_SET_LINES = f"UPDATE {occurrences.name} SET lines = ? WHERE document = ? AND source = ?"
-_ORPHANS = joined(documents.c.key).where(
-    _LISTED, ~documents.c.added, ~exists().where(occurrences.c.document == documents.c.key)
-)
-_DOCUMENT_COUNT = select(func.count()).where(occurrences.c.source == sources.c.key).scalar_subquery()
-_ALL = select(sources.c.path, sources.c.options, sources.c.signature, _DOCUMENT_COUNT)
-_UNDER = _ALL.where(
-    (sources.c.path == bindparam("path")) | ((sources.c.path > bindparam("low")) & (sources.c.path < bindparam("high")))
-)
-_SIGNATURES = select(sources.c.path, sources.c.signature).where(sources.c.path.in_(bindparam("paths", expanding=True)))
-_RELEASE = delete(occurrences).where(_OF_SOURCE, _OF_LISTED)
-_THIS_SOURCE = sources.c.key == bindparam("source")
-_UPDATE, _REMOVE = update(sources).where(_THIS_SOURCE), delete(sources).where(_THIS_SOURCE)
+_PLACES = f"SELECT document, path, lines FROM occurrences JOIN sources ON key = source WHERE document IN {LISTED}"
+_MARK_ADDED = f"UPDATE documents SET added = 1 WHERE key IN {LISTED} AND NOT added"
+_FORGET_SIGNATURES = "UPDATE sources SET signature = NULL WHERE key IN"
+_ORPHANS = f"""
+    SELECT group_concat(key) FROM documents
+    WHERE key IN {LISTED} AND NOT added AND NOT EXISTS (SELECT 1 FROM occurrences WHERE document = key)"""
+_ALL = "SELECT path, options, signature, (SELECT count(*) FROM occurrences WHERE source = key) FROM sources"
+_UNDER = f"{_ALL} WHERE path = :path OR (path > :low AND path < :high)"
+_ID_AT = """
+    SELECT id FROM sources JOIN occurrences ON source = sources.key JOIN documents ON documents.key = document
+    WHERE path = :path AND (lines = :line OR (typeof(lines) = 'text' AND :line IN (SELECT value FROM json_each(lines))))
+    LIMIT 1"""
 
 
 def read_occurrences(connection: Connection, keys: Sequence[int]) -> dict[int, list[Occurrence]]:
@@ -64,15 +46,28 @@ def read_occurrences(connection: Connection, keys: Sequence[int]) -> dict[int, l
     return places
 
 
-def first_occurrences(connection: Connection, keys: Sequence[int]) -> dict[int, Occurrence]:
-    """Return the first place of each of these documents that a source holds, however often it repeats."""
+def first_occurrences(
+    connection: Connection, keys: Sequence[int], paths: Collection[str] | None = None
+) -> dict[int, Occurrence]:
+    """Return the first place of each of these documents that a source holds, or one of these sources."""
     rows = sorted(fetch(connection, _PLACES, listing(keys)), key=lambda row: row[:2], reverse=True)
-    return {key: Occurrence(path, _unpack_lines(lines, limit=1)[0]) for key, path, lines in rows}
+    return {
+        key: Occurrence(path, _unpack_lines(lines, limit=1)[0])
+        for key, path, lines in rows
+        if paths is None or path in paths
+    }
+
+
+def id_at(connection: Connection, path: str, line: int) -> str | None:
+    """Return the id of the line or row that occurs at this place, or None."""
+    id: str | None = fetch_value(connection, _ID_AT, {"path": path, "line": line})
+    return id
 
 
 def added_keys(connection: Connection, keys: Sequence[int]) -> set[int]:
     """Return those of these documents that a call of add holds."""
-    return set(fetch_keys(connection, _ADDED, listing(keys)).tolist())
+    statement = f"SELECT group_concat(key) FROM documents WHERE key IN {LISTED} AND added"
+    return set(fetch_keys(connection, statement, listing(keys)).tolist())
 
 
 def holders(connection: Connection, keys: Sequence[int]) -> dict[int, list[str | None]]:
@@ -91,20 +86,28 @@ def hold(connection: Connection, rows: Sequence[Row], keys: Mapping[str, int]) -
     if added := [keys[row.id] for row in rows if not row.source]:
         connection.execute(_MARK_ADDED, listing(added))
     if source_keys := {path: _source_key(connection, path) for path in {row.source for row in rows if row.source}}:
-        values = [(keys[row.id], source_keys[row.source], row.line) for row in rows if row.source]
-        insert_rows(connection, occurrences, values, repeats=True)
-        connection.execute(_MARK_UNFINISHED, listing(source_keys.values()))
+        held = [row for row in rows if row.source]
+        insert_columns(
+            connection,
+            "occurrences",
+            repeats=True,
+            document=[keys[row.id] for row in held],
+            source=[source_keys[str(row.source)] for row in held],
+            lines=[row.line for row in held],
+        )
+        connection.execute(f"{_FORGET_SIGNATURES} {LISTED}", listing(source_keys.values()))
 
 
 def carry_over(connection: Connection, new_keys: Mapping[int, int]) -> tuple[list[tuple[Any, ...]], list[int]]:
     """Return the occurrences of documents that are about to get new keys, and those that add holds, by the new keys."""
-    rows = [(new_keys[key], *columns) for key, *columns in fetch(connection, _ROWS, listing(new_keys))]
+    statement = f"SELECT document, source, lines FROM occurrences WHERE document IN {LISTED}"
+    rows = [(new_keys[key], *columns) for key, *columns in fetch(connection, statement, listing(new_keys))]
     return rows, [new_keys[key] for key in added_keys(connection, list(new_keys))]
 
 
 def restore(connection: Connection, rows: list[tuple[Any, ...]], added: Sequence[int]) -> None:
     """Store what `carry_over` returned."""
-    insert_rows(connection, occurrences, rows)
+    connection.executemany("INSERT INTO occurrences VALUES (?, ?, ?)", rows)
     if added:
         connection.execute(_MARK_ADDED, listing(added))
 
@@ -112,7 +115,8 @@ def restore(connection: Connection, rows: list[tuple[Any, ...]], added: Sequence
 def mark_changed(connection: Connection, keys: Sequence[int]) -> None:
     """Have the next sync read these documents' files again, since they no longer match."""
     if keys:
-        connection.execute(_MARK_CHANGED, listing(keys))
+        held_by = f"(SELECT source FROM occurrences WHERE document IN {LISTED})"
+        connection.execute(f"{_FORGET_SIGNATURES} {held_by}", listing(keys))
 
 
 def under(connection: Connection, path: str | None) -> dict[str, KnownSource]:
@@ -124,47 +128,47 @@ def under(connection: Connection, path: str | None) -> dict[str, KnownSource]:
 
 def signatures(connection: Connection, paths: Collection[str]) -> dict[str, str | None]:
     """Return the signature of each of these paths that is a source."""
-    batches = batched(list(paths), VARIABLES)
-    return {row.path: row.signature for batch in batches for row in connection.execute(_SIGNATURES, {"paths": batch})}
+    return dict(fetch_among(connection, "SELECT path, signature FROM sources WHERE path IN ({})", list(paths)))
 
 
 def finish(connection: Connection, finished: Sequence[FinishedSource]) -> Keys:
     """Record each source's lines, release what it no longer holds, and return the documents left with no holder."""
     released: list[int] = []
+    changes = 0
     for source in finished:
-        source_key = _source_key(connection, source.path)
-        this = {"source": source_key}
-        held, lines = fetch(connection, _LINES, this), source.lines_by_key()
-        if gone := [key for key, _ in held if key not in lines]:
-            connection.execute(_RELEASE, this | listing(gone))
-            released += gone
+        source_key, lines = _source_key(connection, source.path), source.lines_by_key()
+        held = fetch(connection, "SELECT document, lines FROM occurrences WHERE source = ?", [source_key])
+        gone = [key for key, _ in held if key not in lines]
         moved = [
             (new, key, source_key) for key, old in held if key in lines and (new := _pack_lines(lines[key])) != old
         ]
-        if moved:
-            connection.exec_driver_sql(_SET_LINES, moved)
-        is_whole = len(held) - len(gone) == len(lines)  # false if another writer deleted some meanwhile
+        connection.executemany("DELETE FROM occurrences WHERE document = ? AND source = ?", product(gone, [source_key]))
+        connection.executemany("UPDATE occurrences SET lines = ? WHERE document = ? AND source = ?", moved)
+        released += gone
         if source.options is None:
-            connection.execute(_REMOVE, this)
+            connection.execute("DELETE FROM sources WHERE key = ?", [source_key])
         else:
-            changes = {"options": source.options, "signature": source.signature if is_whole else None}
-            connection.execute(_UPDATE, this | changes)
+            is_whole = len(held) - len(gone) == len(lines)  # false if another writer deleted some meanwhile
+            values = source.options, source.signature if is_whole else None, source_key
+            connection.execute("UPDATE sources SET options = ?, signature = ? WHERE key = ?", values)
+        changes += len(gone) + len(moved)
+    add_to_state(connection, changes=changes)
     return fetch_keys(connection, _ORPHANS, listing(released))
 
 
 def count(connection: Connection) -> int:
     """Return the number of sources."""
-    return connection.execute(select(func.count()).select_from(sources)).scalar_one()
+    return int(fetch_value(connection, "SELECT count(*) FROM sources"))
 
 
 def prune(connection: Connection) -> None:
     """Forget the sources that hold no document."""
-    connection.execute(delete(sources).where(~exists().where(occurrences.c.source == sources.c.key)))
+    connection.execute("DELETE FROM sources WHERE NOT EXISTS (SELECT 1 FROM occurrences WHERE source = key)")
 
 
 def _source_key(connection: Connection, path: str) -> int:
-    key: int | None = connection.scalar(_KEY, {"path": path})
-    return key or connection.execute(insert(sources), {"path": path}).lastrowid
+    key = fetch_value(connection, "SELECT key FROM sources WHERE path = ?", [path])
+    return int(key or fetch_value(connection, "INSERT INTO sources (path) VALUES (?) RETURNING key", [path]))
 
 
 def _pack_lines(lines: Sequence[int]) -> int | str | None:

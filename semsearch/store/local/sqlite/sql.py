@@ -1,53 +1,60 @@
 """Moves many rows and keys between Python and SQLite at little cost for each."""
 
 import json
-from collections.abc import Iterable
-from functools import cache, lru_cache
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from sqlite3 import Connection
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, func, insert, select
-from sqlalchemy.dialects import sqlite
 
 from semsearch._utils.batching import batched
 
 type Keys = NDArray[np.int64]
-type Query = Select[*tuple[Any, ...]]
+type Parameters = Mapping[str, Any] | Sequence[Any]
 
 NO_KEYS: Keys = np.empty(0, np.int64)
 _ROWS_AT_ONCE = 128
-VARIABLES = 10_000  # a statement takes 32,766 at most
+_VALUES_AT_ONCE = 2048  # a statement takes 32,766 at most
 
-# One JSON parameter carries any number of integers, and keeps the statement the same for every count.
-listed = func.json_each(bindparam("keys")).table_valued("value", name="listed")
-listed_keys = select(listed.c.value)
+# One JSON parameter carries any number of keys, and keeps the statement the same for every count.
 LISTED = "(SELECT value FROM json_each(:keys))"
 
 
 def listing(keys: Keys | Iterable[int]) -> dict[str, str]:
-    """Return the parameter for a statement that uses `listed`."""
-    return {"keys": json.dumps(keys.tolist() if isinstance(keys, np.ndarray) else list(keys))}
+    """Return the parameter for a statement that uses `LISTED`."""
+    return {"keys": json.dumps(keys.tolist() if isinstance(keys, np.ndarray) else list(keys), separators=(",", ":"))}
 
 
-def joined(column: ColumnElement[Any]) -> Query:
-    """Select a column of integers as one string, which is far quicker to fetch than a row for each."""
-    return select(func.group_concat(column))
+def fetch(connection: Connection, statement: str, parameters: Parameters = ()) -> list[Any]:
+    """Return all the rows of a query."""
+    return connection.execute(statement, parameters).fetchall()
 
 
-def fetch(connection: Connection, statement: Query | str, parameters: dict[str, Any] | None = None) -> list[Any]:
-    """Return plain tuples from the driver. On a search's short reads, SQLAlchemy would double the cost."""
-    sql, constants = (statement, {}) if isinstance(statement, str) else _select_sql(statement)
-    driver: Any = connection.connection.dbapi_connection
-    rows: list[Any] = driver.execute(sql, constants | (parameters or {})).fetchall()
-    return rows
+def fetch_value(connection: Connection, statement: str, parameters: Parameters = ()) -> Any:
+    """Return the first value of a query's first row, or None where it has no rows."""
+    rows = fetch(connection, statement, parameters)
+    return rows[0][0] if rows else None
 
 
-def fetch_keys(connection: Connection, statement: Query | str, parameters: dict[str, Any] | None = None) -> Keys:
-    """Return the result of a `joined` statement, sorted and distinct."""
-    [(text,)] = fetch(connection, statement, parameters)
+def fetch_keys(connection: Connection, statement: str, parameters: Parameters = ()) -> Keys:
+    """Return the integers of a `group_concat`, sorted and distinct. That is far quicker than a row for each."""
+    text = fetch_value(connection, statement, parameters)
     return distinct(np.fromstring(text, np.int64, sep=",")) if text else NO_KEYS
+
+
+def fetch_among(connection: Connection, statement: str, values: Sequence[str | bytes]) -> list[Any]:
+    """Return the rows of a query whose `IN ({})` takes these values, however many they are."""
+    batches = batched(values, _VALUES_AT_ONCE)
+    return [row for batch in batches for row in fetch(connection, statement.format(",".join("?" * len(batch))), batch)]
+
+
+def iterate(connection: Connection, statement: str, parameters: Parameters = ()) -> Iterator[Any]:
+    """Yield a query's rows as they are read."""
+    with closing(connection.execute(statement, parameters)) as cursor:
+        while row := cursor.fetchone():
+            yield row
 
 
 def distinct(keys: Keys) -> Keys:
@@ -66,23 +73,18 @@ def contains(sorted_keys: Keys, keys: Keys) -> NDArray[np.bool_]:
     return is_present
 
 
-def insert_rows(connection: Connection, table: Table, rows: list[tuple[Any, ...]], *, repeats: bool = False) -> None:
-    """Insert tuples in the table's column order, many in a statement, which spares the driver's work for each."""
-    whole = len(rows) - len(rows) % _ROWS_AT_ONCE
-    groups = [tuple(chain.from_iterable(group)) for group in batched(rows[:whole], _ROWS_AT_ONCE)]
-    for count, values in ((_ROWS_AT_ONCE, groups), (1, rows[whole:])):
-        if values:
-            connection.exec_driver_sql(_insert_sql(table, repeats, count), values)
-
-
-@lru_cache(maxsize=512)
-def _select_sql(statement: Query) -> tuple[str, dict[str, Any]]:
-    compiled = statement.compile(dialect=sqlite.dialect(paramstyle="named"))
-    return str(compiled), dict(compiled.params)
-
-
-@cache
-def _insert_sql(table: Table, repeats: bool, rows: int) -> str:
-    statement = insert(table).prefix_with("OR IGNORE") if repeats else insert(table)
-    head, _, row = str(statement.compile(dialect=sqlite.dialect())).partition(" VALUES ")
-    return f"{head} VALUES {', '.join([row] * rows)}"
+def insert_columns(connection: Connection, table: str, *, repeats: bool = False, **columns: Sequence[Any]) -> None:
+    """Insert rows that are given by column. With `repeats`, a row that is there already is skipped."""
+    count = len(next(iter(columns.values())))
+    # The driver binds None slowly, so a column of nothing else is left to its default.
+    columns = {name: column for name, column in columns.items() if column.count(None) < count}
+    width = len(columns)
+    values: list[Any] = [None] * (count * width)
+    for place, column in enumerate(columns.values()):
+        values[place::width] = column
+    # Many rows in one statement spare SQLite and its driver most of the work for each.
+    head = f"INSERT {'OR IGNORE ' * repeats}INTO {table} ({', '.join(columns)}) VALUES "
+    row, whole = f"({','.join('?' * width)})", (count - count % _ROWS_AT_ONCE) * width
+    for rows, part in ((_ROWS_AT_ONCE, values[:whole]), (1, values[whole:])):
+        if part:
+            connection.executemany(head + ",".join([row] * rows), batched(part, rows * width))

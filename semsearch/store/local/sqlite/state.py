@@ -1,24 +1,35 @@
 """The one row that sums up an index, which every transaction reads first."""
 
 import json
-import uuid
+import os
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from sqlite3 import Connection
 from typing import Any
 
-from sqlalchemy import Connection, insert, select, update
-
 from semsearch.store.local.sqlite.codec import Damaged
-from semsearch.store.local.sqlite.schema import index_state
 from semsearch.store.local.sqlite.snapshot_record import SnapshotRecord
 from semsearch.store.local.sqlite.sql import fetch
 from semsearch.store.serialization import model_from_json, model_to_json
 from semsearch.types import ModelInfo
 
-_READ = select(index_state)
-_WRITE = update(index_state)
+# These names are part of the format. A count that a migration leaves out is 0.
+_COUNTS = (
+    "last_key",
+    "documents",
+    "files",
+    "characters",
+    "passages",
+    "written",
+    "pending",
+    "filled",
+    "changes",
+    "retagged",
+    "dimension",
+    "staged_key",
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,8 @@ class State:
     written: int = 0  # passages, the deleted ones included
     pending: int = 0  # passages that wait for their vectors
     filled: int = 0  # passages that got their vectors later, the deleted ones included
+    changes: int = 0  # grows with every write that changes a document, its metadata or its places
+    retagged: int = 0  # documents whose metadata changed while they kept their keys
     dimension: int = 0
     model: ModelInfo | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -51,13 +64,13 @@ class State:
 
 def create_state(connection: Connection) -> None:
     """Insert the state of an empty index."""
-    connection.execute(insert(index_state), _to_row(State(new_epoch())))
+    connection.execute("INSERT INTO index_state VALUES (?, ?)", _to_row(State(new_epoch())))
 
 
 def read_state(connection: Connection) -> State:
     """Return the verified state."""
     try:
-        [(text, checksum)] = fetch(connection, _READ)
+        [(text, checksum)] = fetch(connection, "SELECT state, checksum FROM index_state")
         return _from_row(text, checksum)
     except (ValueError, TypeError, AttributeError) as error:
         raise Damaged("its state cannot be read") from error
@@ -65,7 +78,9 @@ def read_state(connection: Connection) -> State:
 
 def write_state(connection: Connection, **changes: Any) -> None:
     """Replace these fields of the state."""
-    connection.execute(_WRITE, _to_row(replace(read_state(connection), **changes)))
+    connection.execute(
+        "UPDATE index_state SET state = ?, checksum = ?", _to_row(replace(read_state(connection), **changes))
+    )
 
 
 def add_to_state(connection: Connection, **increments: int) -> None:
@@ -76,31 +91,22 @@ def add_to_state(connection: Connection, **increments: int) -> None:
 
 def new_epoch() -> str:
     """Return a name for a set of vectors that no cache has seen."""
-    return uuid.uuid4().hex
+    return os.urandom(16).hex()
 
 
-def _to_row(state: State) -> dict[str, Any]:
+def _to_row(state: State) -> tuple[str, int]:
     record = {
         "epoch": state.epoch,
-        "last_key": state.last_key,
-        "documents": state.documents,
-        "files": state.files,
-        "characters": state.characters,
-        "passages": state.passages,
-        "written": state.written,
-        "pending": state.pending,
-        "filled": state.filled,
-        "dimension": state.dimension,
+        **{name: getattr(state, name) for name in _COUNTS},
         "model": model_to_json(state.model),
         "settings": dict(state.settings),
         "snapshot": state.snapshot and state.snapshot.to_json(),
         "keywords": state.keywords,
         "staged_model": model_to_json(state.staged_model),
         "staged_settings": dict(state.staged_settings),
-        "staged_key": state.staged_key,
     }
     text = json.dumps(record)
-    return {"state": text, "checksum": zlib.crc32(text.encode())}
+    return text, zlib.crc32(text.encode())
 
 
 @lru_cache(maxsize=16)
@@ -110,20 +116,11 @@ def _from_row(text: str, checksum: int) -> State:
     record = json.loads(text)
     return State(
         epoch=record["epoch"],
-        last_key=record["last_key"],
-        documents=record["documents"],
-        files=record["files"],
-        characters=record["characters"],
-        passages=record["passages"],
-        written=record["written"],
-        pending=record["pending"],
-        filled=record["filled"],
-        dimension=record["dimension"],
+        **{name: record.get(name, 0) for name in _COUNTS},
         model=model_from_json(record["model"]),
         settings=record["settings"],
         snapshot=record["snapshot"] and SnapshotRecord.from_json(record["snapshot"]),
         keywords=record["keywords"],
         staged_model=model_from_json(record["staged_model"]),
         staged_settings=record["staged_settings"],
-        staged_key=record["staged_key"],
     )

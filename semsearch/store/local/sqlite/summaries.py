@@ -1,9 +1,8 @@
 """Counts the values of fields from their index, inside a caller's transaction."""
 
 from collections.abc import Sequence
+from sqlite3 import Connection
 from typing import Any
-
-from sqlalchemy import Connection, distinct, func, select
 
 from semsearch.filters.tree import Condition, Filter, Kind, typed
 from semsearch.store.fields import flatten
@@ -11,12 +10,9 @@ from semsearch.store.local.sqlite.codec import Damaged
 from semsearch.store.local.sqlite.documents import documents_at
 from semsearch.store.local.sqlite.fields import FieldCatalog, as_stored
 from semsearch.store.local.sqlite.matching import Matcher
-from semsearch.store.local.sqlite.schema import field_values
-from semsearch.store.local.sqlite.sql import Keys, listed_keys, listing
+from semsearch.store.local.sqlite.sql import LISTED, Keys, fetch, fetch_value, listing
 from semsearch.store.mistakes import MAX_SUGGESTED_VALUES, no_field, suggest_value
 from semsearch.types import FieldSummary
-
-_document, _field, _value = field_values.c.document, field_values.c.field, field_values.c.value
 
 
 def summarize(connection: Connection, names: Sequence[str] | None, keys: Keys | None, limit: int) -> list[FieldSummary]:
@@ -39,8 +35,10 @@ def suggest(connection: Connection, filter: Filter) -> str | None:
         return "text" not in catalog.kinds(condition.field) or Matcher(connection, condition).count(1) > 0
 
     def texts_of(name: str) -> list[str]:
-        statement = select(_value).where(_field == catalog.kinds(name)["text"].key).distinct()
-        return [text for text in connection.scalars(statement.limit(MAX_SUGGESTED_VALUES)) if isinstance(text, str)]
+        statement = "SELECT DISTINCT value FROM field_values WHERE field = ? AND typeof(value) = 'text' LIMIT ?"
+        return [
+            text for (text,) in fetch(connection, statement, (catalog.kinds(name)["text"].key, MAX_SUGGESTED_VALUES))
+        ]
 
     return suggest_value(filter, occurs, texts_of)
 
@@ -49,32 +47,23 @@ def _summary(
     connection: Connection, catalog: FieldCatalog, name: str, among: dict[str, str], limit: int
 ) -> FieldSummary | None:
     kinds = {field.key: kind for kind, field in catalog.kinds(name).items()}
-    # Adding zero hides the field from the planner, which must go by document under a filter.
-    chosen = [_document.in_(listed_keys), (_field + 0).in_(kinds)] if among else [_field.in_(kinds)]
-    groups = (
-        select(_field, _value, func.count().label("documents"), func.min(_document).label("first"))
-        .where(*chosen)
-        .group_by(_field, _value)
-        .subquery()
-    )
-    totals = select(
-        groups.c.field, func.sum(groups.c.documents), func.count(), func.min(groups.c.value), func.max(groups.c.value)
-    )
-    by_kind = sorted(connection.execute(totals.group_by(groups.c.field), among), key=lambda row: kinds[row[0]])
+    field_keys = ", ".join(f"{key:d}" for key in kinds)
+    # The plus hides the field from the planner, which must go by document under a filter.
+    chosen = f"field_values WHERE {f'document IN {LISTED} AND +' if among else ''}field IN ({field_keys})"
+    groups = f"SELECT field, value, count(*) AS documents, min(document) AS first FROM {chosen} GROUP BY field, value"
+    totals = f"SELECT field, sum(documents), count(*), min(value), max(value) FROM ({groups}) GROUP BY field"
+    by_kind = sorted(fetch(connection, totals, among), key=lambda row: kinds[row[0]])
     if not by_kind:
         return None
     field, documents, _, *bounds = max(by_kind, key=lambda row: row[1])
     if len(by_kind) > 1 or not catalog.is_single_valued(name):
-        documents = connection.scalar(select(func.count(distinct(_document))).where(*chosen), among)
-    common = connection.execute(select(groups).order_by(groups.c.documents.desc(), groups.c.first).limit(limit), among)
-    values = [
-        (_spelling(connection, name, kinds[row.field], row.value, row.first), row.documents) for row in common.all()
-    ]
+        documents = fetch_value(connection, f"SELECT count(DISTINCT document) FROM {chosen}", among)
+    common = fetch(connection, f"{groups} ORDER BY documents DESC, first LIMIT {min(limit, 2**62):d}", among)
+    values = [(_spelling(connection, name, kinds[key], value, first), count) for key, value, count, first in common]
     if kinds[field] == "date":
-        first = select(func.min(_document)).where(_field == field)
+        first = "SELECT min(document) FROM field_values WHERE field = ? AND value = ?"
         bounds = [
-            _spelling(connection, name, "date", bound, connection.scalar(first.where(_value == bound)))
-            for bound in bounds
+            _spelling(connection, name, "date", end, fetch_value(connection, first, (field, end))) for end in bounds
         ]
     low, high = bounds if kinds[field] in ("number", "date") else (None, None)
     return FieldSummary(name, kinds[field], documents, sum(row[2] for row in by_kind), values, low, high)

@@ -3,10 +3,12 @@
 import json
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain, compress, count, repeat
+from operator import itemgetter
+from sqlite3 import Connection
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Table, bindparam, delete, func, select, update
 
 from semsearch._utils.batching import batched, batched_by_weight
 from semsearch._utils.validation import Row
@@ -16,40 +18,23 @@ from semsearch.store.local.sqlite import sources
 from semsearch.store.local.sqlite.codec import checksum, digest, pack, passage_checksum
 from semsearch.store.local.sqlite.documents import lookup, read_documents
 from semsearch.store.local.sqlite.fields import insert_values
-from semsearch.store.local.sqlite.rows import BLOCK_ROWS, passages_of
-from semsearch.store.local.sqlite.schema import (
-    IS_PENDING,
-    PASSAGE_BITS,
-    documents,
-    field_values,
-    occurrences,
-    overrides,
-    passages,
-    staged_passages,
-)
-from semsearch.store.local.sqlite.sql import Keys, fetch, insert_rows, listed, listed_keys, listing
+from semsearch.store.local.sqlite.rows import BLOCK_ROWS, of_listed_documents
+from semsearch.store.local.sqlite.schema import IS_PENDING, PASSAGE_BITS
+from semsearch.store.local.sqlite.sql import LISTED, Keys, fetch, fetch_value, insert_columns, iterate, listing
 from semsearch.store.local.sqlite.state import add_to_state, read_state, write_state
 from semsearch.store.protocol import Passages, Written, check_space
 
 _BATCH_CHARACTERS = 4_000_000
-_LISTED = documents.c.key.in_(listed_keys)
-_SIZES = select(documents.c.passages, documents.c.metadata, documents.c.text).where(_LISTED)
-_METADATA = select(documents.c.metadata).where(_LISTED)
-_COUNT_PENDING = (
-    select(func.count()).join_from(listed, passages, passages_of(passages, listed.c.value)).where(IS_PENDING)
-)
-_SET_METADATA = update(documents).where(documents.c.key == bindparam("document"))
-_DROP_METADATA = [delete(table).where(table.c.document.in_(listed_keys)) for table in (field_values, overrides)]
+_COUNT_PENDING = f"SELECT count(*) FROM {of_listed_documents()} WHERE {IS_PENDING}"
+_DROP_METADATA = [f"DELETE FROM {table} WHERE document IN {LISTED}" for table in ("field_values", "overrides")]
 _DROP_DOCUMENTS = [
     *(
-        delete(table).where(
-            table.c.key.in_(select(alias.c.key).join_from(listed, alias, passages_of(alias, listed.c.value)))
-        )
-        for table, alias in ((table, table.alias()) for table in (passages, staged_passages))
+        f"DELETE FROM {table} WHERE key IN (SELECT passage.key FROM {of_listed_documents(table)})"
+        for table in ("passages", "staged_passages")
     ),
     *_DROP_METADATA,
-    delete(occurrences).where(occurrences.c.document.in_(listed_keys)),
-    delete(documents).where(_LISTED),
+    f"DELETE FROM occurrences WHERE document IN {LISTED}",
+    f"DELETE FROM documents WHERE key IN {LISTED}",
 ]
 
 
@@ -60,7 +45,7 @@ def put(connection: Connection, rows: Sequence[Row], encoded: Passages, changing
         check_space(encoded.model, encoded.vectors.shape[1], state.model, state.dimension)
     elif encoded.spans:
         write_state(connection, dimension=encoded.vectors.shape[1], model=encoded.model)
-    stored = lookup(connection, list({row.id: None for row in rows}))
+    stored = lookup(connection, list({row.id for row in rows})) if state.documents else {}
 
     def holders_of(ids: list[str]) -> dict[str, Holders]:
         holders = sources.holders(connection, [stored[id].key for id in ids])
@@ -68,11 +53,11 @@ def put(connection: Connection, rows: Sequence[Row], encoded: Passages, changing
 
     new, retagged, replaced, refused = find_changes(rows, stored, encoded, holders_of, changing)
     sources.mark_changed(connection, [stored[id].key for id in replaced])
-    new_keys = {row.id: key for key, row in enumerate(new, state.last_key + 1)}
-    moves = {stored[id].key: key for id, key in new_keys.items() if id in stored}
+    new_keys = dict(zip((row.id for row in new), count(state.last_key + 1), strict=False))
+    moves = {old.key: new_keys[id] for id, old in stored.items() if id in new_keys}
     carried = sources.carry_over(connection, moves)
     _drop(connection, list(moves))
-    _insert(connection, new, new_keys, encoded, {row.id: row.text for row in rows})
+    _insert(connection, new, new_keys, encoded, {row.id: row.text for row in rows} if encoded.model else {})
     retag(connection, [(stored[row.id].key, row) for row in retagged])
     sources.restore(connection, *carried)
 
@@ -99,90 +84,125 @@ def remove(connection: Connection, keys: Keys) -> int:
 
 
 def insert_passages(
-    connection: Connection, table: Table, encoded: Passages, texts: Mapping[str, str], keys: Mapping[str, int]
+    connection: Connection, table: str, encoded: Passages, texts: Mapping[str, str], keys: Mapping[str, int]
 ) -> tuple[int, int]:
-    """Insert the passages of the documents in `keys`, and count all of them and the pending ones."""
-    blobs, deferred = iter(pack(np.asarray(encoded.vectors))), set(encoded.pending)
-    rows: list[tuple[Any, ...]] = []
-    pending = 0
-    for id, spans in encoded.spans.items():
-        for number, (start, end, readable, heading) in enumerate(spans):
-            text = texts[id][start:end] if readable and encoded.model else None
-            blob = next(blobs) if readable and text not in deferred else None
-            if id in keys:
-                key, text_digest = keys[id] << PASSAGE_BITS | number, None if text is None else digest(text)
-                row_checksum = passage_checksum(key, start, end, text_digest, heading)
-                rows.append((key, start, end, text_digest, blob, heading, row_checksum))
-                pending += text in deferred
-    insert_rows(connection, table, rows)
-    return len(rows), pending
+    """Insert the passages of the documents in `keys`, and count all of them and the pending ones.
 
-
-def _insert(
-    connection: Connection, rows: Sequence[Row], keys: Mapping[str, int], encoded: Passages, texts: Mapping[str, str]
-) -> None:
-    if not rows:
-        return
-    visible = [visible_metadata(row) for row in rows]
-    values = [
-        (keys[id], id, source is None, len(encoded.spans[id]), checksum(id, metadata_json, text), metadata_json, text)
-        for (id, text, _, _, source, _, _), (_, metadata_json) in zip(rows, visible, strict=True)
-    ]
-    insert_rows(connection, documents, values)
-    files = _insert_metadata(connection, [(keys[row.id], row) for row in rows], [metadata for metadata, _ in visible])
-    count, pending = insert_passages(connection, passages, encoded, texts, keys)
-    add_to_state(
-        connection,
-        last_key=len(rows),
-        documents=len(rows),
-        files=files,
-        characters=sum(len(row.text) for row in rows),
-        passages=count,
-        written=count,
-        pending=pending,
-    )
+    `texts` has the text of every document in `encoded`, unless their vectors came ready.
+    """
+    spans = list(chain.from_iterable(encoded.spans.values()))
+    sizes = np.fromiter(map(len, encoded.spans.values()), np.int64)
+    owners = np.fromiter(map(keys.get, encoded.spans, repeat(0)), np.int64).repeat(sizes)
+    numbers = np.arange(len(spans)) - (sizes.cumsum() - sizes).repeat(sizes)
+    digests: list[bytes | None] = [None] * len(spans)
+    has_vector = [span.readable for span in spans]
+    if encoded.model:
+        pieces = [texts[id][start:end] for id, group in encoded.spans.items() for start, end, _, _ in group]
+        digests = [digest(piece) if readable else None for piece, readable in zip(pieces, has_vector, strict=True)]
+        deferred = set(encoded.pending)
+        has_vector = [readable and piece not in deferred for piece, readable in zip(pieces, has_vector, strict=True)]
+    blobs = iter(pack(np.asarray(encoded.vectors)))
+    vectors = [next(blobs) if is_given else None for is_given in has_vector]
+    start, stop, heading = (list(map(itemgetter(place), spans)) for place in (0, 1, 3))
+    columns: dict[str, list[Any]] = {
+        "key": (owners << PASSAGE_BITS | numbers).tolist(),
+        "start": start,
+        "stop": stop,
+        "digest": digests,
+        "heading": heading,
+    }
+    columns |= {"checksum": list(map(passage_checksum, *columns.values())), "vector": vectors}
+    if not owners.all():
+        columns = {name: list(compress(column, owners)) for name, column in columns.items()}
+    insert_columns(connection, table, repeats=False, **columns)
+    pending = sum(vector is None for vector in compress(columns["vector"], columns["digest"]))
+    return len(columns["key"]), pending
 
 
 def retag(connection: Connection, rows: Sequence[tuple[int, Row]]) -> None:
     """Give the documents with these keys the rows' metadata and overrides."""
     if not rows:
         return
-    chosen, visible = listing(key for key, _ in rows), [visible_metadata(row) for _, row in rows]
-    files_before = sum(_was_file(metadata_json) for (metadata_json,) in fetch(connection, _METADATA, chosen))
-    changes = [
-        {"document": key, "metadata": metadata_json, "checksum": checksum(row.id, metadata_json, row.text)}
-        for (key, row), (_, metadata_json) in zip(rows, visible, strict=True)
-    ]
-    connection.execute(_SET_METADATA, changes)
+    keys = [key for key, _ in rows]
+    chosen = listing(keys)
+    before = fetch(connection, f"SELECT metadata FROM documents WHERE key IN {LISTED}", chosen)
     for statement in _DROP_METADATA:
         connection.execute(statement, chosen)
-    files = _insert_metadata(connection, rows, [metadata for metadata, _ in visible])
-    add_to_state(connection, files=files - files_before)
+    jsons, checksums, files = _insert_metadata(connection, keys, [row for _, row in rows])
+    statement = "UPDATE documents SET metadata = ?, checksum = ? WHERE key = ?"
+    connection.executemany(statement, zip(jsons, checksums, keys, strict=True))
+    files -= sum(_was_file(metadata_json) for (metadata_json,) in before)
+    add_to_state(connection, files=files, retagged=len(rows), changes=1)
 
 
-def _insert_metadata(connection: Connection, rows: Sequence[tuple[int, Row]], visible: list[Mapping[str, Any]]) -> int:
-    """Store the rows' overrides and index their visible metadata, and count the whole files among them."""
-    changed = [(key, row.id, row.metadata_json, json.dumps(row.overrides)) for key, row in rows if row.overrides]
-    insert_rows(connection, overrides, [(key, *columns, checksum(id, *columns)) for key, id, *columns in changed])
-    indexed = [(key, metadata) for (key, _), metadata in zip(rows, visible, strict=True) if metadata]
-    insert_values(connection, indexed)
-    return sum(is_file(metadata) for _, metadata in indexed)
+def _insert(
+    connection: Connection, rows: Sequence[Row], keys: Mapping[str, int], encoded: Passages, texts: Mapping[str, str]
+) -> None:
+    """Insert new documents. `keys` is in the order of the rows."""
+    if not rows:
+        return
+    jsons, checksums, files = _insert_metadata(connection, list(keys.values()), rows)
+    document_texts = [row.text for row in rows]
+    insert_columns(
+        connection,
+        "documents",
+        key=list(keys.values()),
+        id=list(keys),
+        added=[0 if row.source else 1 for row in rows],
+        passages=list(map(len, map(encoded.spans.__getitem__, keys))),
+        checksum=checksums,
+        metadata=jsons,
+        text=document_texts,
+    )
+    passages, pending = insert_passages(connection, "passages", encoded, texts, keys)
+    add_to_state(
+        connection,
+        last_key=len(rows),
+        documents=len(rows),
+        files=files,
+        characters=sum(map(len, document_texts)),
+        passages=passages,
+        written=passages,
+        pending=pending,
+        changes=1,
+    )
+
+
+def _insert_metadata(connection: Connection, keys: list[int], rows: Sequence[Row]) -> tuple[list[str], list[int], int]:
+    """Store the rows' overrides and filter values. Return their metadata's JSON, checksums and count of whole files."""
+    metadata: list[Mapping[str, Any]] = [row.metadata for row in rows]
+    jsons = [row.metadata_json for row in rows]
+    for place in compress(count(), (row.overrides for row in rows)):
+        row, changes = rows[place], json.dumps(rows[place].overrides)
+        values = keys[place], row.metadata_json, changes, checksum(row.id, row.metadata_json, changes)
+        connection.execute("INSERT INTO overrides VALUES (?, ?, ?, ?)", values)
+        metadata[place], jsons[place] = visible_metadata(row)
+    insert_values(connection, list(compress(keys, metadata)), list(filter(None, metadata)))
+    checksums = list(map(checksum, (row.id for row in rows), jsons, (row.text for row in rows)))
+    return jsons, checksums, sum(is_file(fields) for fields in metadata if "format" in fields)
 
 
 def _drop(connection: Connection, keys: Sequence[int]) -> int:
     if not keys:
         return 0
-    chosen, count, files, characters, passage_count = listing(keys), 0, 0, 0, 0
-    for size, metadata_json, text in connection.execute(_SIZES, chosen):
-        count, passage_count = count + 1, passage_count + size
+    chosen, documents, files, characters, passages = listing(keys), 0, 0, 0, 0
+    statement = f"SELECT passages, metadata, text FROM documents WHERE key IN {LISTED}"
+    for size, metadata_json, text in iterate(connection, statement, chosen):
+        documents, passages = documents + 1, passages + size
         files, characters = files + _was_file(metadata_json), characters + len(text)
-    [(pending,)] = fetch(connection, _COUNT_PENDING, chosen) if read_state(connection).pending else [(0,)]
+    pending = fetch_value(connection, _COUNT_PENDING, chosen) if read_state(connection).pending else 0
     for statement in _DROP_DOCUMENTS:
         connection.execute(statement, chosen)
     add_to_state(
-        connection, documents=-count, files=-files, characters=-characters, passages=-passage_count, pending=-pending
+        connection,
+        documents=-documents,
+        files=-files,
+        characters=-characters,
+        passages=-passages,
+        pending=-pending,
+        changes=1,
     )
-    return count
+    return documents
 
 
 def _was_file(metadata_json: str) -> bool:

@@ -92,7 +92,7 @@ def test_a_damaged_database_gets_a_clear_error(tmp_path, harm):
 )
 def test_check_notices_rows_that_contradict_each_other(tmp_path, statement):
     execute(build(tmp_path), statement)
-    with Index.open(tmp_path) as index, pytest.raises(SemsearchError, match="is damaged"):
+    with pytest.raises(SemsearchError, match="is damaged"), Index.open(tmp_path) as index:
         index.check()
 
 

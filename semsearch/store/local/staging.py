@@ -14,7 +14,7 @@ from semsearch.store.local.sqlite.documents import DOCUMENT_COLUMNS, keys_of
 from semsearch.store.local.sqlite.folder import locked
 from semsearch.store.local.sqlite.rows import belongs_to, of_listed_documents, vectors_for_texts
 from semsearch.store.local.sqlite.schema import IS_READY, PASSAGE_BITS, PASSAGE_INDEXES, passage_table
-from semsearch.store.local.sqlite.sql import fetch_value, iterate, listing
+from semsearch.store.local.sqlite.sql import fetch_value, listing
 from semsearch.store.local.sqlite.state import new_epoch, read_state, write_state
 from semsearch.store.local.sqlite.writes import insert_passages
 from semsearch.store.protocol import Passages, check_space
@@ -52,9 +52,7 @@ def staging(database: Database, model: ModelInfo, settings: Mapping[str, Any]) -
         with database.write() as connection:
             state = read_state(connection)
             keeps_ready = same_space(state.model, model)
-            if not keeps_ready and (
-                blank := [id for id, text in iterate(connection, _READY_TEXTS) if not text.strip()]
-            ):
+            if not keeps_ready and (blank := [id for id, text in connection.execute(_READY_TEXTS) if not text.strip()]):
                 raise _would_lose_vectors(blank)
             if not (same_space(state.staged_model, model) and state.staged_settings == settings):
                 connection.execute("DELETE FROM staged_passages")
@@ -82,7 +80,7 @@ class LocalStaging:
         self._keys, batch, characters = {}, {}, 0
         with self._database.read() as connection:
             state = read_state(connection)
-            for key, is_ready, id, *columns in iterate(connection, _BATCH, (state.staged_key, BATCH_DOCUMENTS)):
+            for key, is_ready, id, *columns in connection.execute(_BATCH, (state.staged_key, BATCH_DOCUMENTS)):
                 self._keys[id], document = key, verified(id, *columns)
                 if is_ready and self._keeps_ready:
                     continue

@@ -1,7 +1,7 @@
 """The Store protocol, as transactions on one folder."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from semsearch._utils.validation import Row, checked_changes
 from semsearch.filters.tree import Filter
 from semsearch.store.candidates import Candidate, SearchRequest
 from semsearch.store.changes import apply_changes
-from semsearch.store.local.migrations import upgraded
+from semsearch.store.local.migrations import is_outdated, upgraded
 from semsearch.store.local.search.searcher import Searcher
 from semsearch.store.local.sqlite import documents, entries, pending, rows, sources, summaries, writes
 from semsearch.store.local.sqlite.checking import check_database
@@ -51,8 +51,16 @@ class _Opened(NamedTuple):
 
 
 def _open(folder: Path, *, create: bool, progress: ProgressCallback | None = None) -> _Opened:
-    database = upgraded(Database.open(folder, may_create=create), progress)
-    return _Opened(database, Searcher(database))
+    with ExitStack() as on_failure:
+        database = Database.open(folder, may_create=create)
+        on_failure.callback(database.close)
+        if was_outdated := is_outdated(database):
+            database = upgraded(database, progress)
+        searcher = Searcher(database)
+        if was_outdated and database.writable:
+            searcher.refresh(wait=True)
+        on_failure.pop_all()
+    return _Opened(database, searcher)
 
 
 class LocalStore:

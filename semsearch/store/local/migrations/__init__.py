@@ -1,5 +1,6 @@
 """Brings an older database to the current format. The module `to_N` holds the step from version N - 1."""
 
+from contextlib import closing
 from importlib import import_module
 
 from semsearch.store.local.sqlite.database import Database
@@ -7,21 +8,19 @@ from semsearch.store.local.sqlite.schema import FORMAT_VERSION
 from semsearch.types import ProgressCallback
 
 
+def is_outdated(database: Database) -> bool:
+    """Return whether the database has an older format."""
+    with database.read() as connection:
+        return database.format_version(connection) < FORMAT_VERSION
+
+
 def upgraded(database: Database, progress: ProgressCallback | None) -> Database:
-    """Return the database in the current format. A read-only one is closed, and a temporary copy answers for it."""
-    try:
-        with database.read() as connection:
-            if database.format_version(connection) == FORMAT_VERSION:
-                return database
-        if database.writable:
-            _migrate(database, progress)
-            return database
-        stand_in = database.private_copy(lambda copy: _migrate(copy, progress))
-    except BaseException:
-        database.close()
-        raise
-    database.close()
-    return stand_in
+    """Migrate an outdated database, and return it. A read-only one is closed, and a temporary copy answers for it."""
+    if database.writable:
+        _migrate(database, progress)
+        return database
+    with closing(database):
+        return database.private_copy(lambda copy: _migrate(copy, progress))
 
 
 def _migrate(database: Database, progress: ProgressCallback | None) -> None:
@@ -29,5 +28,6 @@ def _migrate(database: Database, progress: ProgressCallback | None) -> None:
     with database.write() as connection:
         # The version is read again under the lock, since another process may have come first.
         for version in range(database.format_version(connection) + 1, FORMAT_VERSION + 1):
-            import_module(f"{__name__}.to_{version}").migrate(connection, progress or (lambda _: None))
+            step = import_module(f"{__name__}.to_{version}")
+            step.migrate(connection, database.folder, progress or (lambda _: None))
             connection.execute(f"PRAGMA user_version = {version}")

@@ -5,6 +5,8 @@ Like every step, it spells out its SQL and JSON, so that it stays right when the
 
 import json
 import zlib
+from contextlib import suppress
+from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
@@ -69,7 +71,7 @@ _FORGET_FILES_OF_LINES = """
         WHERE source = sources.key AND id != path)"""
 
 
-def migrate(connection: Connection, progress: ProgressCallback) -> None:
+def migrate(connection: Connection, folder: Path, progress: ProgressCallback) -> None:
     """Migrate from format 1, inside the caller's transaction."""
     progress(Progress(0, 0))
     state = _read_state(connection)
@@ -82,8 +84,11 @@ def migrate(connection: Connection, progress: ProgressCallback) -> None:
     state |= _rewrite_documents(connection, state["documents"], progress)
     for table in _PASSAGE_TABLES:
         connection.execute(f"DROP TABLE old_{table}")
-    text = json.dumps(state | {"keywords": None, "staged_settings": {}})
+    text = json.dumps(state | {"snapshot": None, "keywords": None, "staged_settings": {}})
     connection.execute("INSERT INTO index_state VALUES (?, ?)", (text, zlib.crc32(text.encode())))
+    for file in folder.glob("snapshot-*"):  # should the commit fail, format 1 builds them again
+        with suppress(PermissionError):  # Windows keeps a file that another process has mapped
+            file.unlink()
 
 
 def _read_state(connection: Connection) -> dict[str, Any]:
@@ -91,7 +96,7 @@ def _read_state(connection: Connection) -> dict[str, Any]:
     if len(rows) != 1 or zlib.crc32(json.dumps(rows[0][:-1], default=repr).encode()) != rows[0][-1]:
         raise Damaged("its state fails its checksum")
     state = dict(zip(_STATE_COLUMNS, rows[0], strict=False))
-    records = {name: state[name] and json.loads(state[name]) for name in ("model", "snapshot", "staged_model")}
+    records = {name: state[name] and json.loads(state[name]) for name in ("model", "staged_model")}
     return state | records | {"dimension": state["dimension"] or 0}
 
 

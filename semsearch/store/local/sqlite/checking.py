@@ -11,7 +11,7 @@ from semsearch.store.local.sqlite.entries import read_entries
 from semsearch.store.local.sqlite.fields import FieldCatalog, stored_values
 from semsearch.store.local.sqlite.rows import belongs_to
 from semsearch.store.local.sqlite.schema import IS_PENDING, PASSAGE_BITS
-from semsearch.store.local.sqlite.sql import fetch_value, iterate
+from semsearch.store.local.sqlite.sql import fetch_value
 from semsearch.store.local.sqlite.state import read_state
 
 
@@ -56,10 +56,8 @@ def _check_counts(connection: Connection) -> None:
 
 def _check_documents(connection: Connection) -> None:
     """Walk the documents, their filter values and their digests side by side. Reading verifies the checksums."""
-    indexed_values = _Groups(
-        connection,
-        "SELECT document, name, kind, value FROM field_values LEFT JOIN fields ON key = field ORDER BY document",
-    )
+    values = "SELECT document, name, kind, value FROM field_values LEFT JOIN fields ON key = field ORDER BY document"
+    indexed_values = _Groups(connection, values)
     digests = _Groups(connection, f"SELECT key >> {PASSAGE_BITS}, digest FROM passages ORDER BY key")
     for document, stored, *_, spans, _, _ in read_entries(connection, None):
         if set(indexed_values.take(stored.key)) != set(stored_values(document.metadata)):
@@ -78,7 +76,7 @@ class _Groups:
     """Hands out a statement's rows by their first column, in ascending order."""
 
     def __init__(self, connection: Connection, statement: str) -> None:
-        rows = groupby(iterate(connection, statement), key=lambda row: row[0])
+        rows = groupby(connection.execute(statement), key=lambda row: row[0])
         self._groups = ((key, [row[1:] for row in group]) for key, group in rows)
         self._next = next(self._groups, None)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from semsearch.store.local.sqlite.codec import Damaged, verified, verify
-from semsearch.store.local.sqlite.sql import LISTED, Keys, fetch, fetch_among, fetch_keys, iterate, listing
+from semsearch.store.local.sqlite.sql import LISTED, Keys, fetch, fetch_among, fetch_keys, listing
 from semsearch.store.local.sqlite.state import read_state
 from semsearch.store.protocol import Stored
 from semsearch.types import Document
@@ -86,7 +86,7 @@ def read_documents(
     page = {"offset": offset, "limit": -1 if limit is None else limit, **listing(() if keys is None else keys)}
     expected = max(0, (read_state(connection).documents if keys is None else len(keys)) - offset)
     count = 0
-    for key, *columns in iterate(connection, statement, page):
+    for key, *columns in connection.execute(statement, page):
         count += 1
         yield key, verified(*columns)
     _check_count(count, expected if limit is None else min(expected, limit))

@@ -10,7 +10,7 @@ import numpy as np
 from semsearch.store.local.sqlite.codec import Damaged, digest, unpack, verify_passage
 from semsearch.store.local.sqlite.documents import documents_at
 from semsearch.store.local.sqlite.schema import PASSAGE_BITS
-from semsearch.store.local.sqlite.sql import LISTED, Keys, fetch, fetch_among, fetch_keys, iterate, listing
+from semsearch.store.local.sqlite.sql import LISTED, Keys, fetch, fetch_among, fetch_keys, listing
 from semsearch.store.local.sqlite.state import read_state
 from semsearch.types import Document, Span, Vectors
 
@@ -106,7 +106,7 @@ def vectors_after(connection: Connection, document_key: int, dimension: int) -> 
 
 def vectors_of(connection: Connection, document_keys: Keys, dimension: int) -> Iterator[Block]:
     """Yield the vectors of these documents."""
-    for rows in batched(iterate(connection, _VECTORS_OF, listing(document_keys)), BLOCK_ROWS, strict=False):
+    for rows in batched(connection.execute(_VECTORS_OF, listing(document_keys)), BLOCK_ROWS, strict=False):
         yield _block(rows, dimension)
 
 

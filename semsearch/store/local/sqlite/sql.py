@@ -1,8 +1,7 @@
 """Moves many rows and keys between Python and SQLite at little cost for each."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Mapping, Sequence
 from sqlite3 import Connection
 from typing import Any
 
@@ -48,13 +47,6 @@ def fetch_among(connection: Connection, statement: str, values: Sequence[str | b
     """Return the rows of a query whose `IN ({})` takes these values, however many they are."""
     batches = batched(values, _VALUES_AT_ONCE)
     return [row for batch in batches for row in fetch(connection, statement.format(",".join("?" * len(batch))), batch)]
-
-
-def iterate(connection: Connection, statement: str, parameters: Parameters = ()) -> Iterator[Any]:
-    """Yield a query's rows as they are read."""
-    with closing(connection.execute(statement, parameters)) as cursor:
-        while row := cursor.fetchone():
-            yield row
 
 
 def distinct(keys: Keys) -> Keys:

@@ -20,7 +20,7 @@ from semsearch.store.local.sqlite.documents import lookup, read_documents
 from semsearch.store.local.sqlite.fields import insert_values
 from semsearch.store.local.sqlite.rows import BLOCK_ROWS, of_listed_documents
 from semsearch.store.local.sqlite.schema import IS_PENDING, PASSAGE_BITS
-from semsearch.store.local.sqlite.sql import LISTED, Keys, fetch, fetch_value, insert_columns, iterate, listing
+from semsearch.store.local.sqlite.sql import LISTED, Keys, fetch, fetch_value, insert_columns, listing
 from semsearch.store.local.sqlite.state import add_to_state, read_state, write_state
 from semsearch.store.protocol import Passages, Written, check_space
 
@@ -111,7 +111,7 @@ def insert_passages(
         "digest": digests,
         "heading": heading,
     }
-    columns |= {"checksum": list(map(passage_checksum, *columns.values())), "vector": vectors}
+    columns |= {"checksum": list(map(passage_checksum, *columns.values(), strict=True)), "vector": vectors}
     if not owners.all():
         columns = {name: list(compress(column, owners)) for name, column in columns.items()}
     insert_columns(connection, table, repeats=False, **columns)
@@ -178,7 +178,7 @@ def _insert_metadata(connection: Connection, keys: list[int], rows: Sequence[Row
         connection.execute("INSERT INTO overrides VALUES (?, ?, ?, ?)", values)
         metadata[place], jsons[place] = visible_metadata(row)
     insert_values(connection, list(compress(keys, metadata)), list(filter(None, metadata)))
-    checksums = list(map(checksum, (row.id for row in rows), jsons, (row.text for row in rows)))
+    checksums = list(map(checksum, (row.id for row in rows), jsons, (row.text for row in rows), strict=True))
     return jsons, checksums, sum(is_file(fields) for fields in metadata if "format" in fields)
 
 
@@ -187,7 +187,7 @@ def _drop(connection: Connection, keys: Sequence[int]) -> int:
         return 0
     chosen, documents, files, characters, passages = listing(keys), 0, 0, 0, 0
     statement = f"SELECT passages, metadata, text FROM documents WHERE key IN {LISTED}"
-    for size, metadata_json, text in iterate(connection, statement, chosen):
+    for size, metadata_json, text in connection.execute(statement, chosen):
         documents, passages = documents + 1, passages + size
         files, characters = files + _was_file(metadata_json), characters + len(text)
     pending = fetch_value(connection, _COUNT_PENDING, chosen) if read_state(connection).pending else 0

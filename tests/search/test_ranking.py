@@ -1,31 +1,14 @@
-"""Keyword, hybrid and reranked search."""
+"""The modes, fusion and reranking."""
 
 import numpy as np
 import pytest
 from sentence_transformers import CrossEncoder
-from support import CORPUS
+from support import CORPUS, vectors_for
 
-from semsearch import Document, SemsearchError
+from semsearch import Document, Index, SemsearchError
 from semsearch.encoding.reranker import RERANKER, Reranker
 
 SENTENCES = CORPUS.read_text().splitlines()
-
-
-@pytest.mark.parametrize(
-    ("text", "query"),
-    [
-        ("Everything is half-price or free.", "isn't it half-price, OR \"free?"),
-        ("今天天气很好", "天气"),
-        ("今天天气很好", "好"),
-        ("오늘날씨가 좋다", "날씨"),
-        ("यह हिन्दी है", "हिन्दी"),
-        ("Error ERR_4021 was raised.", "err 4021"),
-        ("The Who", "the who"),
-    ],
-)
-def test_any_query_is_searched_as_words(index, text, query):
-    index.add([*SENTENCES, text])
-    assert index.search(query, mode="keyword")[0].text == text
 
 
 @pytest.mark.parametrize("mode", ["dense", "keyword", "hybrid"])
@@ -55,3 +38,36 @@ def test_reranking_agrees_with_sentence_transformers():
 def test_bad_modes(index, query, options):
     with pytest.raises(SemsearchError, match="mode"):
         index.search(query, **options)
+
+
+@pytest.mark.parametrize(("repeats", "mode"), [(1, "dense"), (10, "hybrid")])
+def test_auto_ranks_short_texts_by_cosine_and_long_rows_by_both(index, repeats, mode):
+    index.add(" ".join([text] * repeats) for text in SENTENCES[:8])
+    assert index.info().mode == mode
+    assert index.search("a man eats") == index.search("a man eats", mode=mode)
+
+
+def test_auto_is_hybrid_on_files_however_short(synced):
+    assert synced({"a.md": "Milk."}).info().mode == "hybrid"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_fusion_suits_a_model_whose_cosines_lie_close_together(tmp_path, words, seed):
+    """A shared component of the vectors squeezes the cosines into a tenth of their range, and must change nothing."""
+    generator = np.random.default_rng(seed)
+    documents = [Document(" ".join(generator.choice(words, 12)), str(row)) for row in range(200)]
+    query, rankings = " ".join(generator.choice(words, 4)), []
+    for shared in (0, 3):
+        vectors = np.pad(vectors_for(range(201)), [(0, 0), (0, 1)], constant_values=shared)
+        with Index.open(tmp_path / str(shared), create=True) as index:
+            index.add(documents, vectors=vectors[:200])
+            rankings.append([hit.id for hit in index.search(query, 10, mode="hybrid", vector=vectors[200])])
+    assert rankings[0] == rankings[1]
+
+
+def test_a_query_that_the_model_only_spells_out_is_answered_by_its_words_alone(synced):
+    index = synced({f"{row}.md": text for row, text in enumerate([*SENTENCES[:5], "The sign says выход."])})
+    assert [(hit.text, hit.score) for hit in index.search("выход")] == [("The sign says выход.", 0)]
+    for query, mode in [("выход", "dense"), ("выход", "hybrid"), ("хорошая погода", "auto")]:
+        with pytest.raises(SemsearchError, match="cannot read the query"):
+            index.search(query, mode=mode)

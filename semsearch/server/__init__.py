@@ -1,1 +1,1 @@
-"""Faces over an index for other programs: HTTP with a search page, and MCP."""
+"""Serves an index to other programs: over HTTP, with a search page, and over MCP."""

@@ -6,33 +6,35 @@ from typing import Any
 
 from semsearch.errors import SemsearchError
 
-type Work = Callable[[Sequence[Any]], Sequence[Any]]
+type Work[Item, Result] = Callable[[Sequence[Item]], Sequence[Result]]
 
-_MOST_AT_ONCE = 32
+MAX_BATCH_ITEMS = 32
 
 
 class Batcher:
+    """Queues items by key, and runs one batch of each key at a time in a thread."""
+
     def __init__(self) -> None:
         self._waiting: dict[Hashable, list[tuple[Any, asyncio.Future[Any]]]] = {}
         self._workers: set[asyncio.Task[None]] = set()  # the event loop holds tasks only weakly
 
-    async def submit(self, key: Hashable, work: Work, item: Any) -> Any:
-        """`work` gives a result for each item. Items with equal keys may share one call of it."""
+    async def submit[Item, Result](self, key: Hashable, work: Work[Item, Result], item: Item) -> Result:
+        """Return the item's result. `work` gives one for each item, and items with equal keys may share a call."""
         if key not in self._waiting:
             self._waiting[key] = []
             worker = asyncio.create_task(self._drain(key, work))
             self._workers.add(worker)
             worker.add_done_callback(self._workers.discard)
-        outcome = asyncio.get_running_loop().create_future()
+        outcome: asyncio.Future[Result | Exception] = asyncio.get_running_loop().create_future()
         self._waiting[key].append((item, outcome))
         if isinstance(result := await outcome, Exception):
             raise result
         return result
 
-    async def _drain(self, key: Hashable, work: Work) -> None:
+    async def _drain(self, key: Hashable, work: Work[Any, Any]) -> None:
         waiting = self._waiting[key]
-        while batch := waiting[:_MOST_AT_ONCE]:
-            del waiting[:_MOST_AT_ONCE]
+        while batch := waiting[:MAX_BATCH_ITEMS]:
+            del waiting[:MAX_BATCH_ITEMS]
             results = await asyncio.to_thread(_outcomes, work, [item for item, _ in batch])
             for (_, outcome), result in zip(batch, results, strict=True):
                 if not outcome.done():
@@ -40,8 +42,8 @@ class Batcher:
         del self._waiting[key]
 
 
-def _outcomes(work: Work, items: Sequence[Any]) -> Sequence[Any]:
-    """A result or an error for each item: one bad request must not fail its neighbours."""
+def _outcomes(work: Work[Any, Any], items: Sequence[Any]) -> Sequence[Any]:
+    """Return a result or an error for each item, since one bad request must not fail its neighbours."""
     try:
         return work(items)
     except Exception as error:

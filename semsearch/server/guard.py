@@ -1,4 +1,4 @@
-"""What every request must pass: its host, its origin, its token, its size, and room in the queue."""
+"""Checks every request's host, origin, token and size, and that the queue has room for it."""
 
 import asyncio
 import hmac
@@ -10,23 +10,42 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from semsearch.server.problems import problem
+
 MAX_BODY_BYTES = 8_000_000
 MAX_IN_FLIGHT = 256
 BODY_SECONDS = 60
-_OPEN_PATHS = ("/", "/health", "/docs", "/openapi.json")  # these show nothing of the index
+_PAGES = ("/", "/docs")  # other sites may link to these
+_OPEN_PATHS = (*_PAGES, "/health", "/openapi.json")  # these show nothing of the index, and need no token
 _OPEN_FOLDERS = ("/page/", "/static-offline-docs/")
-_POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'self'"
-_DOCS_POLICY = f"{_POLICY}; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
+_BASE_POLICY = (
+    "default-src 'self'; img-src 'self' data:; object-src 'none'; frame-ancestors 'none'; base-uri 'none'; "
+    "form-action 'self'"
+)
+_POLICY = f"{_BASE_POLICY}; require-trusted-types-for 'script'"
+_DOCS_POLICY = f"{_BASE_POLICY}; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
 
 
 @dataclass(frozen=True)
 class Access:
+    """What clients must show, and what they may do.
+
+    Attributes:
+        token: The bearer token that they must send.
+        writable: Whether they may add, update and delete documents.
+        hosts: The names besides localhost that they may reach the server by.
+        reranker: The only cross-encoder that they may use, or None for the default one.
+    """
+
     token: str | None = None
     writable: bool = False
-    hosts: Collection[str] = ()  # names besides localhost that the server may be reached by
+    hosts: Collection[str] = ()
+    reranker: str | None = None
 
 
 class Guard:
+    """ASGI middleware that refuses a request before any route sees it, and adds safety headers to each response."""
+
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access
         self._hosts = {"localhost", *(host.lower() for host in access.hosts)}
@@ -38,9 +57,7 @@ class Guard:
 
         async def send_safely(message: Message) -> None:
             if message["type"] == "http.response.start":
-                policy = _DOCS_POLICY if scope["path"] == "/docs" else _POLICY
-                added = [(b"content-security-policy", policy.encode()), (b"x-content-type-options", b"nosniff")]
-                message["headers"] = [*message.get("headers", []), *added]
+                message["headers"] = [*message.get("headers", []), *_added_headers(scope["path"])]
             await send(message)
 
         if refusal := self._refusal(scope["path"], Headers(scope=scope)):
@@ -67,11 +84,12 @@ class Guard:
         if name not in self._hosts and not (is_loopback(name) or (self._access.token and _is_address(name))):
             return problem(400, "this server does not go by that host name; start it with --allow-host NAME")
         is_foreign = headers.get("origin", f"://{host}").lower().partition("://")[2] != host
-        if is_foreign or (headers.get("sec-fetch-site") in ("cross-site", "same-site") and path != "/"):
+        if is_foreign or (headers.get("sec-fetch-site") in ("cross-site", "same-site") and path not in _PAGES):
             return problem(403, "other sites may not use this server; call it from your own back end")
         if self._access.token and not _is_open(path):
             scheme, _, token = headers.get("authorization", "").partition(" ")
-            if scheme.lower() != "bearer" or not hmac.compare_digest(token.encode(), self._access.token.encode()):
+            is_right = hmac.compare_digest(token.strip().encode(), self._access.token.encode())
+            if scheme.lower() != "bearer" or not is_right:
                 return problem(401, "send the server's token as a bearer token", {"WWW-Authenticate": "Bearer"})
         if float(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             return _too_large()
@@ -80,12 +98,17 @@ class Guard:
         return None
 
 
-def problem(status: int, detail: str, headers: dict[str, str] | None = None) -> JSONResponse:
-    return JSONResponse({"detail": detail.encode(errors="backslashreplace").decode()}, status, headers)
-
-
 def is_loopback(host: str) -> bool:
+    """Return whether only this machine can reach a host."""
     return host == "localhost" or (_is_address(host) and ipaddress.ip_address(host).is_loopback)
+
+
+def _added_headers(path: str) -> list[tuple[bytes, bytes]]:
+    return [
+        (b"content-security-policy", (_DOCS_POLICY if path == "/docs" else _POLICY).encode()),
+        (b"x-content-type-options", b"nosniff"),
+        (b"cache-control", b"no-cache"),  # or an upgrade would mix the page's old and new modules
+    ]
 
 
 def _is_open(path: str) -> bool:
@@ -105,7 +128,7 @@ def _too_large() -> JSONResponse:
 
 
 async def _body(receive: Receive) -> bytes | JSONResponse:
-    """The body, or the refusal of one that is too large or too slow, whatever its header claimed."""
+    """Return the body, or the refusal of one that is too large or too slow, whatever its header claimed."""
     body = bytearray()
     message: Message = {"more_body": True}
     try:

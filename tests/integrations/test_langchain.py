@@ -1,9 +1,16 @@
+import threading
+
 import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
+from langchain_core.vectorstores import InMemoryVectorStore
 from langchain_tests import integration_tests, unit_tests
 
 from semsearch import SemsearchError
 from semsearch.integrations.langchain import SemsearchEmbeddings, SemsearchVectorStore
+
+
+def contents(documents):
+    return [document.page_content for document in documents]
 
 
 class TestVectorStore(integration_tests.VectorStoreIntegrationTests):
@@ -30,3 +37,36 @@ def test_a_retriever_with_a_filter_and_a_mode(tmp_path):
     assert store.similarity_search_with_relevance_scores("Cats purr.", k=1)[0][1] == pytest.approx(1, abs=1e-4)
     with pytest.raises(SemsearchError, match="without an embedding"):
         SemsearchVectorStore(tmp_path, DeterministicFakeEmbedding(size=384))
+
+
+ANIMALS = ["A cat sleeps.", "A cat is sleeping.", "A cat naps.", "A dog sleeps.", "A cat hunts mice.", "Stocks fell."]
+
+
+@pytest.mark.parametrize(("fetch_k", "lambda_mult"), [(20, 1), (20, 0.5), (4, 0.3), (3, 0)])
+def test_mmr_equals_langchains_own(tmp_path, fetch_k, lambda_mult):
+    embedding, options = SemsearchEmbeddings(), {"k": 3, "fetch_k": fetch_k, "lambda_mult": lambda_mult}
+    reference = InMemoryVectorStore.from_texts(ANIMALS, embedding).max_marginal_relevance_search(
+        "sleepy cat", **options
+    )
+    store = SemsearchVectorStore.from_texts(ANIMALS, embedding, path=tmp_path)
+    by_text = store.as_retriever(search_type="mmr", search_kwargs=options).invoke("sleepy cat")
+    by_vector = store.max_marginal_relevance_search_by_vector(embedding.embed_query("sleepy cat"), **options)
+    assert contents(by_text) == contents(by_vector) == contents(reference)
+
+
+def test_another_librarys_embedding_gets_keywords_too(tmp_path):
+    store = SemsearchVectorStore.from_texts(ANIMALS, DeterministicFakeEmbedding(size=64), path=tmp_path)
+    for mode in ("keyword", "hybrid"):
+        assert "Stocks fell." in contents(store.similarity_search("stock", k=2, mode=mode))
+
+
+async def test_no_asynchronous_call_works_on_the_loops_thread(tmp_path, worker_threads):
+    store = await SemsearchVectorStore.afrom_texts(ANIMALS, SemsearchEmbeddings(), path=tmp_path)
+    [id] = await store.aadd_texts(["Bees make honey."])
+    for kind in ("similarity", "mmr"):
+        assert (await store.as_retriever(search_type=kind).ainvoke("honey"))[0].id == id
+    await store.embeddings.aembed_documents(["Bees make honey."])
+    await store.adelete([id])
+    assert await store.aget_by_ids([id]) == []
+    assert {"add", "search", "delete", "get", "encode_whole"} <= worker_threads.keys()
+    assert threading.current_thread() not in set().union(*worker_threads.values())

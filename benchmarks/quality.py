@@ -3,20 +3,11 @@
 Usage: quality.py [defaults] [modes] [rerank] [signals] [deferred]
 """
 
-import shutil
-import sys
-import tempfile
-from contextlib import ExitStack, closing
 from functools import cache
-from pathlib import Path
 from statistics import fmean
-from unittest.mock import patch
 
-import numpy as np
 from judged import Beir, LongDocuments, repositories
 from results import report
-
-from semsearch import Index
 
 GRANITE = "ibm-granite/granite-embedding-30m-english"
 ROWS = {

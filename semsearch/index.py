@@ -462,6 +462,20 @@ class Index:
             raise InputError(f"the offset is {offset} and the limit {limit}; each must be a count, 0 or more")
         return self._store.documents(parse_filter(where), offset, limit)
 
+    def count(self, *, where: Where | None = None) -> int:
+        """Count documents.
+
+        Args:
+            where: A filter.
+
+        Returns:
+            The number of documents that pass it.
+
+        Raises:
+            InputError: The filter is not valid.
+        """
+        return self._store.count(parse_filter(where))
+
     def fields(
         self, names: str | Iterable[str] | None = None, *, where: Where | None = None, limit: int = 20
     ) -> list[FieldSummary]:
@@ -515,6 +529,18 @@ class Index:
         ids = [checked_id(entry) for entry in as_list(id)]
         places = self._store.occurrences(ids)
         return places.get(id, []) if isinstance(id, str) else {entry: places.get(entry, []) for entry in ids}
+
+    def id_at(self, path: PathLike, line: int) -> str | None:
+        """Find the line or row that occurs at a place in a file.
+
+        Args:
+            path: The file's absolute path.
+            line: The number of the line or row.
+
+        Returns:
+            The document's id, or None if there is none at that place.
+        """
+        return self._store.id_at(os.fspath(path), line)
 
     def sources(self, path: PathLike | None = None) -> dict[str, KnownSource]:
         """List the files that documents came from.
@@ -712,7 +738,7 @@ class Index:
         """
         contents = self._store.contents()
         encoded, roots = 1 - contents.pending / max(contents.passages, 1), tuple(contents.settings.get("roots", ()))
-        return Status("", encoded, retrieval.auto_mode(contents), contents.language, roots)
+        return Status(contents.revision, encoded, retrieval.auto_mode(contents), contents.language, roots)
 
     def compact(self) -> None:
         """Free unused space, and leave no deleted text in any file."""

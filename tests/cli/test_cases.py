@@ -104,7 +104,7 @@ def test_a_dry_run_agrees_with_the_real_one(cli):
         "node_modules": "dependencies",
     }
     assert not Path("indexes").exists()
-    real = cli("index", "folder", code=1).stderr
+    real = cli("index", "folder").stderr
     assert dry.stderr.splitlines()[0].removesuffix(".") in real
     assert "scan.docx" in real
     assert "decode" not in real

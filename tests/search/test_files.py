@@ -12,7 +12,9 @@ DEFINITION = '''def parse_header(line):
     name, _, value = line.partition(":")
     return name.strip(), value.strip()
 '''
-USES = "def read(lines):\n    first = parse_header(lines[0])\n    return first, [parse_header(line) for line in lines]\n"
+USES = (
+    "def read(lines):\n    first = parse_header(lines[0])\n    return first, [parse_header(line) for line in lines]\n"
+)
 TEST = 'def test_parse_header():\n    """Parse a header."""\n    assert parse_header("a: b") == ("a", "b")\n'
 PROJECT = {"src/wire.py": DEFINITION, "src/client.py": USES, "tests/test_wire.py": TEST, "README.md": "A small client."}
 
@@ -34,7 +36,9 @@ def test_the_folders_above_a_project_do_not_make_it_a_test(synced):
 
 
 def test_a_hit_names_the_method_with_its_class(synced):
-    methods = (f'    def {verb}(self):\n        """{f"It will {verb}. " * 20}"""\n\n' for verb in ("open", "send", "close"))
+    methods = (
+        f'    def {verb}(self):\n        """{f"It will {verb}. " * 20}"""\n\n' for verb in ("open", "send", "close")
+    )
     [hit] = synced({"session.py": "class Session:\n" + "".join(methods)}).search("send")
     assert (hit.heading, hit.lines) == ("Session.send", (5, 6))
 

@@ -30,7 +30,12 @@ LINES = [
 
 def test_a_file_is_found_by_its_name_its_folder_and_its_identifiers(synced):
     index = synced(NOTES)
-    wanted = {"sourdough": "Sourdough.md", "retry header": "a.js", "rate_limiter": "rate_limiter.py", "garden": "May.md"}
+    wanted = {
+        "sourdough": "Sourdough.md",
+        "retry header": "a.js",
+        "rate_limiter": "rate_limiter.py",
+        "garden": "May.md",
+    }
     for query, name in wanted.items():
         assert [Path(hit.path).name for hit in index.search(query, mode="keyword")] == [name]
 

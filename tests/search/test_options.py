@@ -22,7 +22,9 @@ def places(hits):
 
 
 @settings(max_examples=30)
-@given(drawn=st.data(), mode=modes, passages=st.booleans(), diversity=st.sampled_from([0, 0.4]), size=st.integers(7, 50))
+@given(
+    drawn=st.data(), mode=modes, passages=st.booleans(), diversity=st.sampled_from([0, 0.4]), size=st.integers(7, 50)
+)
 def test_pages_join_up_to_one_ranking(library, words, drawn, mode, passages, diversity, size):
     query, options = draw_query(drawn, words), {"mode": mode, "passages": passages, "diversity": diversity}
     pages = [hit for page in range(3) for hit in library.search(query, size, offset=page * size, **options)]

@@ -8,6 +8,7 @@ from mcp import Client, StdioServerParameters, stdio_client
 from support import CORPUS, serving, write_files
 
 from semsearch import Document, Index
+from semsearch.encoding.cache import cache_root
 
 TOPICS = ("Penguins huddle in the Antarctic winter", "Volcanoes pour out lava", "Bakers knead dough", "Trains run late")
 FILES = {
@@ -69,3 +70,14 @@ def agent():
             yield client
 
     return agent
+
+
+@pytest.fixture
+def own_cache(tmp_path, encoder):
+    """The environment of a process whose project caches are the test's own. The model's graphs stay shared."""
+    encoder.encode("builds the graph")
+    (tmp_path / "cache").mkdir()
+    for entry in cache_root().iterdir():
+        if entry.is_dir() and entry.name != "projects":
+            (tmp_path / "cache" / entry.name).symlink_to(entry)
+    return {"SEMSEARCH_CACHE": str(tmp_path / "cache")}

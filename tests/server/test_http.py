@@ -57,10 +57,10 @@ def test_it_sees_another_process_write(client, folder):
 
 
 @pytest.mark.parametrize("format", [openai.omit, "float"], ids=["base64", "float"])
-def test_the_openai_client(address, encoder, format):
+def test_the_openai_client(client, encoder, format):
     long = "The board met again. " * 200 + "Penguins huddle. " * 80
-    with openai.OpenAI(base_url=f"{address}/v1", api_key="unused") as client:
-        answer = client.embeddings.create(model="./any/path", input=[*SENTENCES[:3], long], encoding_format=format)
+    with openai.OpenAI(base_url=client.base_url.join("/v1"), api_key="unused") as api:
+        answer = api.embeddings.create(model="./any/path", input=[*SENTENCES[:3], long], encoding_format=format)
     vectors = np.array([row.embedding for row in answer.data])
     np.testing.assert_allclose(vectors[:3], encoder.encode(SENTENCES[:3]), atol=1e-6)
     assert vectors[3] @ encoder.encode("penguins") > encoder.encode(long) @ encoder.encode("penguins") + 0.05
@@ -105,6 +105,9 @@ async def test_a_lone_request_starts_at_once_and_those_behind_it_share_a_batch()
         ("/search", {"json": {"query": "a"}, "headers": {"Sec-Fetch-Site": "cross-site"}}, 403),
         ("/search", {"json": {"query": "a", "k": 1001}}, 422),
         ("/search", {"json": {"query": "a", "k": 101, "rerank": True}}, 422),
+        ("/search", {"json": {"query": "a", "reranker": "./a/path"}}, 422),
+        ("/search", {"json": {"query": "a", "paths": "/etc"}}, 404),
+        ("/update", {"json": {"ids": ["1"], "metadata": {}}}, 403),
         ("/search", {"json": {"query": "a", "filter": {"year": 1}}}, 422),
         ("/search", {"json": {"query": "a", "where": {"yaer": 1}}}, 422),
         ("/search", {"content": rb'{"query": "a", "where": {"\ud800": NaN}}'}, 422),
@@ -118,8 +121,8 @@ async def test_a_lone_request_starts_at_once_and_those_behind_it_share_a_batch()
     ],
 )
 def test_refusals(client, path, request_, status):
-    client.headers["Content-Type"] = "application/json"
-    response = client.post(path, **request_)
+    headers = {"Content-Type": "application/json"} | request_.get("headers", {})
+    response = client.post(path, **request_ | {"headers": headers})
     assert (response.status_code, bool(response.json()["detail"])) == (status, True)
     assert "access-control-allow-origin" not in response.headers
 

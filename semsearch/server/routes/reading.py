@@ -117,7 +117,7 @@ def _page(index: Index, body: ListDocuments) -> tuple[list[ListedDocument], int]
         documents = index.documents(
             where=body.where, offset=body.offset, limit=20 if body.limit is None else body.limit
         )
-        return _marked(_listed(index, documents, body.characters), body.query, index), index.count(body.where)
+        return _marked(_listed(index, documents, body.characters), body.query, index), index.count(where=body.where)
     if body.where is not None:
         raise InputError("give ids or a filter, not both")
     listed = _listed(index, filter(None, map(index.get, dict.fromkeys(body.ids))), body.characters)

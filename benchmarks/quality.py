@@ -41,7 +41,7 @@ def scores(judged, keep, **options):
     if options.pop("cached", True):
         options["vectors"] = query_vectors(judged)[rows]
     hits = judged.index.search_many([question.text for question in questions], **judged.options, **options)
-    return dict(zip(rows, map(judged.score, questions, hits), strict=True))
+    return dict(zip(rows, map(judged.score, questions, hits, strict=True), strict=True))
 
 
 def mean(scored, keep):

@@ -4,6 +4,8 @@ from pathlib import Path
 
 os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", ORT_DISABLE_TELEMETRY="1", ANONYMIZED_TELEMETRY="False")
 os.environ.update(LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false", OTEL_SDK_DISABLED="true")
+# The reference libraries download models too, and a timeout of many days overflows their client.
+os.environ["HF_HUB_ETAG_TIMEOUT"] = str(min(int(os.environ.get("HF_HUB_ETAG_TIMEOUT", 10)), 86_400))
 os.environ.pop("SEMSEARCH_INDEX", None)
 os.environ.pop("SEMSEARCH_TOKEN", None)
 os.environ.pop("MILVUS_TOKEN", None)

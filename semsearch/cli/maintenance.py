@@ -1,5 +1,7 @@
 """Commands on an index as a whole: info, check, compact and copy."""
 
+from typing import Any
+
 import click
 
 from semsearch.cli import options
@@ -21,7 +23,7 @@ def info(path: str, format: str) -> None:
       semsearch info --index notes
     """
     with open_index(path) as index:
-        record = {"path": path} | index.info().flat()
+        record: dict[str, Any] = {"path": path} | index.info().flat()
     print_record(record | {"encoded": percent(record["encoded"])} if format == "table" else record, format)
 
 

@@ -102,7 +102,8 @@ class SemsearchVectorStore(BasePydanticVectorStore):
     _index: Index = PrivateAttr()
 
     def __init__(self, path: PathLike = "indexes/default", **settings: Any) -> None:
-        super().__init__(**settings | {"path": os.fspath(path)})
+        settings["path"] = os.fspath(path)
+        super().__init__(**settings)
         self._index = Index.open(path, create=True)
         self.is_embedding_query = self._index.info().model is None
 
@@ -148,7 +149,7 @@ class SemsearchVectorStore(BasePydanticVectorStore):
         self._index.delete([str(document.id) for document in self._index.documents()])
 
     def query(self, query: VectorStoreQuery, **kwargs: Any) -> VectorStoreQueryResult:
-        """Return the best nodes with their cosines, or with BM25 in the keyword modes. Keywords go to `Index.search`."""
+        """Return the best nodes with their cosines, or their BM25 by keywords. `kwargs` go to `Index.search`."""
         if query.mode not in _MODES:
             raise InputError(f'semsearch lacks the query mode "{query.mode.value}"; use one of {", ".join(_MODES)}')
         if query.alpha is not None:
@@ -223,7 +224,8 @@ class SemsearchVectorStore(BasePydanticVectorStore):
         if not any(parts):
             return None
         either = {"$or": list(filter(None, parts))}
-        return {"or": either, "not": {"$not": either}}.get(filters.condition or "and", {"$and": either["$or"]})
+        by_condition: dict[str, dict[str, Any]] = {"or": either, "not": {"$not": either}}
+        return by_condition.get(filters.condition or "and", {"$and": either["$or"]})
 
     def _condition(self, filter: MetadataFilter) -> dict[str, Any]:
         name, operator, value = filter.key, filter.operator.value, filter.value

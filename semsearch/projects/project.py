@@ -222,7 +222,7 @@ class Project:
 
     def _readings(self, name: str) -> list[str]:
         """Return the real paths that a name may stand for."""
-        bases = () if "\0" in name else (os.curdir, *self.paths, self.root)
+        bases = () if "\0" in name else (os.curdir, *self.paths, str(self.root))
         return list(dict.fromkeys(os.path.realpath(Path(base, name)) for base in bases))
 
     def _covers(self, stored: str) -> bool:

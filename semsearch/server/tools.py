@@ -82,7 +82,7 @@ def _search_tool(corpus: Corpus, reranker: str | None) -> Callable[..., CallTool
         with _as_tool_errors(), collected_warnings() as warnings:
             hits = corpus.search(query, **with_own_reranker(options, reranker))
             notes = [*warnings, *_notes(corpus, hits, options)]
-        blocks = [TextContent(text=text) for text in (*map(_compact_json, hits), *notes)]
+        blocks: list[Any] = [TextContent(text=text) for text in (*map(_compact_json, hits), *notes)]
         return CallToolResult(
             content=blocks, structured_content=Found(result=hits, notes=notes).model_dump(mode="json")
         )

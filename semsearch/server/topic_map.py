@@ -92,7 +92,7 @@ def map_topics(index: Index, previous: TopicMap | None = None) -> TopicMap:
     model = index.info().model
     if previous and previous.fit.topics and previous.fit.model == model:
         members = _assign(index, previous.fit.topics)
-        if not any(map(_has_drifted, previous.fit.members, members)):
+        if not any(map(_has_drifted, previous.fit.members, members, strict=True)):
             return TopicMap(previous.fit, members)
     topics = _find_topics(index)
     pairs = sorted(zip(topics, _assign(index, topics), strict=True), key=lambda pair: -len(pair[1].ids))

@@ -12,9 +12,7 @@ DEFINITION = '''def parse_header(line):
     name, _, value = line.partition(":")
     return name.strip(), value.strip()
 '''
-USES = (
-    "def read(lines):\n    first = parse_header(lines[0])\n    return first, [parse_header(line) for line in lines]\n"
-)
+USES = "def read(rows):\n    first = parse_header(rows[0])\n    return first, [parse_header(row) for row in rows]\n"
 TEST = 'def test_parse_header():\n    """Parse a header."""\n    assert parse_header("a: b") == ("a", "b")\n'
 PROJECT = {"src/wire.py": DEFINITION, "src/client.py": USES, "tests/test_wire.py": TEST, "README.md": "A small client."}
 

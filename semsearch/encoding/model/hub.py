@@ -20,6 +20,7 @@ from semsearch.errors import ModelError
 _SETTING_SUFFIXES = {".json", ".txt", ".model", ".jinja"}
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _TIMEOUT_SECONDS = 15
+_MAX_TIMEOUT_SECONDS = 86_400
 
 
 def locate(name: str, revision: str | None = None, check: Callable[[Location], object] | None = None) -> Location:
@@ -103,6 +104,8 @@ def _download(repository: str, revision: str, check: Callable[[Location], object
         folder = Path(hub.snapshot_download(repository, revision=revision, allow_patterns=names, tqdm_class=Silent))
         return Location(repository, folder, folder.name)
 
+    # A huge HF_HUB_ETAG_TIMEOUT is the way to say "never", but it overflows the client's call of poll().
+    hub.constants.HF_HUB_ETAG_TIMEOUT = min(hub.constants.HF_HUB_ETAG_TIMEOUT, _MAX_TIMEOUT_SECONDS)
     try:
         listing = hub.model_info(repository, revision=revision, timeout=_TIMEOUT_SECONDS)
         files = [path for file in listing.siblings or [] if _is_in_a_module(path := Path(file.rfilename))]

@@ -86,7 +86,9 @@ def search_router(index: Index, reranker: str | None) -> APIRouter:
     async def search_by_url(given: Annotated[SearchParameters, Query()]) -> Hits:
         """Find the best hits for a text. `where`, `paths` and `globs` may be repeated."""
         where = {"$and": given.where} if given.where else None
-        return await answer(_Question(query=given.q, matches=given.matches), vars(given) | {"where": where})
+        return await answer(
+            _Question(query=given.q, vector=None, like=None, matches=given.matches), vars(given) | {"where": where}
+        )
 
     return router
 

@@ -15,7 +15,7 @@ test: .venv/pinned
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 reference: .venv/pinned
 	$(BIN)/python scripts/reference.py

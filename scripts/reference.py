@@ -23,13 +23,11 @@ def public_objects():
     for name in semsearch.__all__:
         exported = getattr(semsearch, name)
         yield name, exported
-        for method, member in vars(exported).items() if inspect.isclass(exported) else ():
-            if (
-                not method.startswith("_")
-                and inspect.isroutine(member)
-                and inspect.isroutine(getattr(exported, method))
-            ):
-                yield f"{name}.{method}", getattr(exported, method)
+        names = [method for method in vars(exported) if not method.startswith("_")] if inspect.isclass(exported) else []
+        members = (getattr(exported, method) for method in names)
+        methods = [member for member in members if inspect.isfunction(member) or inspect.ismethod(member)]
+        for method in sorted(methods, key=lambda method: method.__code__.co_firstlineno):
+            yield f"{name}.{method.__name__}", method
 
 
 def parameters_of(function):

@@ -22,7 +22,7 @@ from semsearch.indexing.pipeline import IndexingPipeline
 from semsearch.indexing.settings import checked_passage_tokens, set_passage_tokens
 from semsearch.search import retrieval
 from semsearch.search.deferred import finish_encoding
-from semsearch.search.request import OPTIONS, SearchOptions
+from semsearch.search.request import SearchOptions, options_among
 from semsearch.search.retrieval import Query
 from semsearch.store.opening import open_store
 from semsearch.store.protocol import KnownSource, Store, VectorBlock
@@ -216,17 +216,24 @@ class Index:
         *,
         stop: Event | None = None,
         interval: float = 1.0,
+        text: str | Iterable[str] = (),
+        id: str | None = None,
+        read_as: Kind | None = None,
+        encoding: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        include: str | Iterable[str] = (),
+        exclude: str | Iterable[str] = (),
+        prune: bool = False,
+        defer: bool = False,
         progress: ProgressCallback | None = None,
-        **options: Any,
     ) -> Iterator[Report]:
-        """Sync again and again, for as long as the result is iterated over.
+        """Sync again and again, for as long as the result is iterated over. The other parameters are those of `sync`.
 
         Args:
             paths: Files and folders. Without any, all that the index remembers.
             stop: An event that ends the watch, even in the middle of a sync.
             interval: The seconds between syncs. The pause is longer where a large tree is slow to walk.
             progress: A function that receives the `Progress` of each sync.
-            **options: The other options of `sync`.
 
         Returns:
             An iterator of the first sync's report, and that of each later one with a change or a new problem. Files
@@ -241,7 +248,9 @@ class Index:
         """
         from semsearch.indexing.watch import watch
 
-        return watch(partial(self.sync, None if paths is None else as_list(paths), **options), stop, interval, progress)
+        sync = partial(self.sync, None if paths is None else as_list(paths), text=as_list(text), id=id, read_as=read_as)
+        sync = partial(sync, encoding=encoding, metadata=metadata, prune=prune, defer=defer)
+        return watch(partial(sync, include=as_list(include), exclude=as_list(exclude)), stop, interval, progress)
 
     def finish_encoding(self, *, limit: int | None = None, progress: ProgressCallback | None = None) -> int:
         """Encode the passages that a deferred sync left without vectors.
@@ -355,7 +364,7 @@ class Index:
             >>> [hit.text for hit in index.search("A fast cat.", k=1, where="kind=animal")]
             ['A cheetah runs.']
         """
-        options = _search_options(locals())
+        options = SearchOptions(**options_among(locals()))
         vectors: Any = None if vector is None else [vector]
         return retrieval.search(self._store, self._resolver, [query], options, progress, vectors)[0]
 
@@ -392,7 +401,7 @@ class Index:
             >>> [hits[0].id for hits in index.search_many(["A fast cat.", "Shares dropped."])]
             ['7', '9']
         """
-        options = _search_options(locals())
+        options = SearchOptions(**options_among(locals()))
         return retrieval.search(self._store, self._resolver, as_list(queries), options, progress, vectors)
 
     def search_like(
@@ -426,7 +435,7 @@ class Index:
             NotFoundError: No document has this id.
             InputError: Keywords or reranking are asked for, which need a text.
         """
-        options = _search_options(locals())
+        options = SearchOptions(**options_among(locals()))
         return retrieval.search_like(self._store, self._resolver, checked_id(id), options, progress)
 
     def get(self, id: str) -> Document | None:
@@ -779,11 +788,6 @@ class Index:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-
-def _search_options(arguments: Mapping[str, Any]) -> SearchOptions:
-    """Gather the search options from a method's arguments, which spell them out for editors and for `help`."""
-    return SearchOptions(**{option.name: arguments[option.name] for option in OPTIONS})
 
 
 def _selection(ids: Any, where: Where | None, verb: str) -> tuple[list[str] | None, Filter | None]:

@@ -5,11 +5,12 @@ import stat
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from semsearch._utils.validation import as_list, check_options
 from semsearch.encoding.resolver import EncoderResolver
 from semsearch.errors import InputError, ModelError, StorageError
+from semsearch.filters.tree import Where
 from semsearch.index import Index
 from semsearch.indexing.plan import SyncRequest, path_status
 from semsearch.indexing.roots import Root, Roots, is_within
@@ -17,9 +18,10 @@ from semsearch.indexing.sync import sync
 from semsearch.projects import caches
 from semsearch.reading.options import ReadOptions
 from semsearch.reading.sources import stored_path
+from semsearch.search.request import options_among
 from semsearch.store.opening import open_store
 from semsearch.store.protocol import Store
-from semsearch.types import Document, Hit, Info, PathLike, Precision, ProgressCallback, Report
+from semsearch.types import Document, Hit, Info, Mode, PathLike, Precision, ProgressCallback, Report
 
 
 class Project:
@@ -67,11 +69,21 @@ class Project:
         query: str,
         k: int = 5,
         *,
+        where: Where | None = None,
+        mode: Mode = "auto",
+        rerank: bool = False,
+        reranker: PathLike | None = None,
+        min_score: float | None = None,
+        exact: bool = False,
+        passages: bool = False,
         paths: PathLike | Sequence[PathLike] = (),
+        globs: str | Sequence[str] = (),
+        context: int = 0,
+        diversity: float = 0.0,
+        offset: int = 0,
         progress: ProgressCallback | None = None,
-        **options: Any,
     ) -> list[Hit]:
-        """Search the files as they are now.
+        """Search the files as they are now. The other parameters are those of `Index.search`.
 
         Args:
             query: A text.
@@ -79,7 +91,6 @@ class Project:
             paths: Search only these files and folders. A relative one starts at the working folder, or else at one of
                 the project's paths.
             progress: A function that receives the `Progress` of reading and encoding.
-            **options: The other options of `Index.search`.
 
         Returns:
             Up to k hits, best first.
@@ -87,11 +98,12 @@ class Project:
         Raises:
             InputError: A path lies outside the project's paths, or the query or an option is not valid.
         """
+        options = options_among(locals())
         scope = [inner for path in as_list(paths or ()) for inner in self._narrowed(os.fspath(path))] or self.paths
 
         def search(index: Index) -> list[Hit]:
             existing = [path for path in scope if os.path.lexists(path)]
-            return index.search(query, k, paths=existing, progress=progress, **options) if existing else []
+            return index.search(query, progress=progress, **options | {"paths": existing}) if existing else []
 
         return self.use(search, progress=progress)
 

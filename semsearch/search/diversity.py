@@ -13,15 +13,16 @@ def diversify(ranking: Sequence[Ranked], above: Sequence[Ranked], diversity: flo
     relevance = _on_cosine_scale(scores, [entry.cosine for entry in candidates if entry.cosine is not None])
     vectors = vectors_of([*candidates, *(entry.candidate for entry in above)])
     vectors, earlier = vectors[: len(candidates)], vectors[len(candidates) :]
-    redundancy = (vectors @ earlier.T).max(axis=1, initial=0)
-    chosen = []
+    redundancy = (vectors @ earlier.T).max(axis=1) if above else np.zeros(len(candidates))
+    chosen: list[Ranked] = []
     is_taken = np.zeros(len(candidates), bool)
     for _ in range(min(count, len(candidates))):
         gains = np.where(is_taken, -np.inf, (1 - diversity) * relevance - diversity * redundancy)
         best = int(gains.argmax())
+        likeness = vectors @ vectors[best]
+        redundancy = np.maximum(redundancy, likeness) if above or chosen else likeness
         chosen.append(Ranked(candidates[best], float(gains[best])))
         is_taken[best] = True
-        redundancy = np.maximum(redundancy, vectors @ vectors[best])
     return chosen
 
 

@@ -12,7 +12,7 @@ from semsearch.encoding.resolver import is_unreadable
 from semsearch.errors import InputError, UnreadableQueryError
 from semsearch.store.candidates import KeywordQuery
 from semsearch.store.protocol import Contents
-from semsearch.types import Vectors
+from semsearch.types import MULTILINGUAL_MODEL, ModelInfo, Vectors
 
 if TYPE_CHECKING:
     from semsearch.encoding.encoder import Encoder
@@ -48,13 +48,18 @@ def encode_queries(encoder: Encoder, texts: Sequence[str], *, must_read: bool) -
     for text, spans in zip(texts, encoder.split(texts), strict=True):
         pieces.append([] if is_unreadable(spans) else [text[span.start : span.end] for span in spans if span.readable])
         if must_read and not pieces[-1]:
-            raise UnreadableQueryError(
-                f'model "{encoder.model.name}" cannot read the query "{text:.40}"; search by words with the keyword '
-                "mode, or move the index to a multilingual model (`semsearch reindex --model M`)"
-            )
+            raise unreadable_query(encoder.model, text)
     readable = [piece for query in pieces for piece in query]
     vectors: ArrayLike = encoder.encode(readable, role="query", bulk=False) if readable else []
     return mean_vectors(pieces, as_matrix(vectors, encoder.model.dimension))
+
+
+def unreadable_query(model: ModelInfo, text: str) -> UnreadableQueryError:
+    """Return the error for a query that the model cannot read."""
+    return UnreadableQueryError(
+        f'model "{model.name}" cannot read the query "{text:.40}"; search by words with the keyword mode, '
+        f"or move the index to a multilingual model (`semsearch reindex --model {MULTILINGUAL_MODEL}`)"
+    )
 
 
 def keyword_queries(contents: Contents, texts: Sequence[str]) -> list[KeywordQuery]:

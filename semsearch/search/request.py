@@ -3,7 +3,7 @@
 # ruff: noqa: RUF009  (`_option` makes a dataclass field)
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
@@ -100,6 +100,11 @@ class SearchOptions:
 
 
 OPTIONS = tuple(Option(entry.name, entry.default, **entry.metadata) for entry in fields(SearchOptions))
+
+
+def options_among(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Gather the search options from a method's arguments, which spell them out for editors and for `help`."""
+    return {option.name: arguments[option.name] for option in OPTIONS}
 
 
 def _refusal(option: Option, value: object, wanted: str) -> InputError:

@@ -15,7 +15,7 @@ from semsearch.search.deferred import DeferredSearch
 from semsearch.search.fusion import field_weights
 from semsearch.search.hits import build_hits
 from semsearch.search.queries import Query as Query
-from semsearch.search.queries import encode_queries, keyword_queries, query_texts, unit_vectors
+from semsearch.search.queries import encode_queries, keyword_queries, query_texts, unit_vectors, unreadable_query
 from semsearch.search.ranked import Ranked
 from semsearch.search.ranking import Ranking
 from semsearch.search.request import SearchOptions
@@ -117,7 +117,14 @@ class _Search:
         for rows in map(list, batched(range(count), _QUERIES_AT_ONCE)):
             batch = [texts[row] for row in rows] if texts else []
             prepared = self._prepare(request, contents, mode, batch, None if vectors is None else vectors[rows])
-            for ranking in self._rank(prepared, contents, mode, batch, deferred):
+            for row, ranking in enumerate(self._rank(prepared, contents, mode, batch, deferred)):
+                if (
+                    not ranking
+                    and mode == "hybrid"
+                    and prepared.model
+                    and not np.any(np.asarray(prepared.vectors)[row])
+                ):
+                    raise unreadable_query(prepared.model, batch[row])  # "no hits" would hide why
                 hits.append(build_hits(ranking[options.offset : options.offset + options.k], staleness))
         return hits
 

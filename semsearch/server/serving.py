@@ -18,6 +18,7 @@ from semsearch.server.messages import warnings_to_clients
 
 _SHORTEST_TOKEN = 16
 _SHUTDOWN_SECONDS = 30
+_MAX_HEAD_BYTES = 1 << 20  # the longest query, percent-encoded, must fit in a URL
 _POLLED_PATHS = ("/health", "/revision")
 
 
@@ -39,7 +40,13 @@ def serve(
             background.watch(index)
         _warm_up(index)
         app = _pausing(create_app(index, replace(access, hosts=[*access.hosts, host])), background)
-        config = uvicorn.Config(app, log_level="error", ws="none", timeout_graceful_shutdown=_SHUTDOWN_SECONDS)
+        config = uvicorn.Config(
+            app,
+            log_level="error",
+            ws="none",
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+            h11_max_incomplete_event_size=_MAX_HEAD_BYTES,
+        )
         server = uvicorn.Server(config)
         for stop in (signal.SIGINT, signal.SIGTERM):  # uvicorn passes the signal on to these when it has stopped
             signal.signal(stop, server.handle_exit)

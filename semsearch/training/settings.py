@@ -55,7 +55,11 @@ class Settings:
     precision: Literal["auto", "float32"] = "auto"
 
     def completed(self, task: PairKind) -> Settings:
-        """Return these settings with the task's defaults filled in, having checked them."""
+        """Return these settings with the task's defaults filled in, having checked them.
+
+        Args:
+            task: What is trained on: "sts", "nli" or "pairs".
+        """
         _check_choice(task, "task", tuple(LOSSES))
         loss = self.loss or LOSSES[task][0]
         _check_choice(loss, f"loss for {task}", LOSSES[task])

@@ -103,7 +103,7 @@ def test_embed_writes_a_row_for_each_text(cli, encoder):
     [
         (["query", "pasta"], 1, 'no index at "indexes/default"'),
         (["query", " "], 2, "the query is empty"),
-        (["query", "pasta", "-k", "0"], 2, "-k is 0"),
+        (["query", "pasta", "-k", "0"], 2, "k is 0"),
         (["query", "pasta", "--where", "year"], 2, "write it like year>=2020"),
         (["index", "missing.txt"], 1, 'cannot read "missing.txt"'),
         (["index", CORPUS, "--model", "./missing"], 1, 'no model folder "./missing"'),
@@ -178,7 +178,7 @@ def test_a_closed_pipe_is_no_error(filled):
 
 
 def test_shell_completion(cli):
-    Path("indexes/notes").mkdir(parents=True)
+    Index.open("indexes/notes", create=True).close()
     for words, offered in (("qu", "query"), ("query --mode h", "hybrid"), ("info --index n", "notes")):
         asked = {"COMP_WORDS": f"semsearch {words}", "COMP_CWORD": str(len(words.split()))}
         result = CliRunner().invoke(main, prog_name="semsearch", env=asked | {"_SEMSEARCH_COMPLETE": "bash_complete"})

@@ -56,7 +56,7 @@ def test_each_field_has_a_column(shop, command):
 
 
 def test_pairs_have_both_texts_and_their_fields(shop):
-    shop("duplicates", "--pairs", "--threshold", 0.4, "-o", "pairs.csv")
+    shop("duplicates", "--pairs", "--threshold", 0.5, "-o", "pairs.csv")
     [pair] = read_table("pairs.csv")
     assert (pair["first_text"], pair["second_text"]) == ("Crème brûlée torch", "Blowtorch for crème brûlée")
     assert (pair["first_price"], pair["second_place"]) == ("19.90", "catalogue.csv:3")

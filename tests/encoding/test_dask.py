@@ -79,7 +79,7 @@ def test_a_local_model_reaches_the_workers_and_is_checked_there(client, cache, t
     [copy] = set(cache.glob("semsearch-*/")) - before
     assert not (copy / "training-data.txt").exists()
     (copy / "sentence_bert_config.json").write_text('{"max_seq_length": 9}')
-    with pytest.raises(SemsearchError, match="another fingerprint"):
+    with pytest.raises(SemsearchError, match="missing or damaged"):
         Encoder.load(folder, precision="auto", client=client).encode(SENTENCES)
 
 

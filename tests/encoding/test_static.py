@@ -56,7 +56,8 @@ def write_model2vec(folder, tokenizer, tensors=None, **config):
 def test_model2vecs_layout_gives_model2vecs_vectors(tmp_path, tokenizer, tensors):
     write_model2vec(tmp_path, tokenizer, tensors, normalize=len(tensors) > 1)
     expected = model2vec.StaticModel.from_pretrained(tmp_path).encode(TEXTS)
-    np.testing.assert_allclose(Encoder.load(tmp_path).encode(TEXTS, normalize=False), expected, atol=1e-5)
+    tolerance = 1e-3 if expected.dtype == np.float16 else 1e-5  # model2vec rounds its result to the table's type
+    np.testing.assert_allclose(Encoder.load(tmp_path).encode(TEXTS, normalize=False), expected, atol=tolerance)
 
 
 @pytest.mark.parametrize(("limit", "normalizes", "truncate_dim"), [(None, False, None), (8, True, 12)])

@@ -25,8 +25,8 @@ def described(name):
     """Return the names that a docstring describes, with those of the call that it refers to for the rest."""
     docstring = inspect.getdoc(PUBLIC[name])
     names = set(re.findall(r"^    (\w+): \S", docstring, re.M))
-    if other := re.search(r"those of `(\w+)`", docstring):
-        names |= described(f"{name.rpartition('.')[0]}.{other[1]}".lstrip("."))
+    if other := re.search(r"those of `([\w.]+)`", docstring):
+        names |= described(other[1] if other[1] in PUBLIC else f"{name.rpartition('.')[0]}.{other[1]}")
     return names
 
 

@@ -53,7 +53,7 @@ def test_a_search_encodes_two_rounds_keeps_them_and_repeats(pending, counting, e
     assert [hit.score for hit in first] == pytest.approx(
         encoder.encode([hit.text for hit in first]) @ encoder.encode(QUERY), abs=1e-5
     )
-    assert pending.search(QUERY, ROUND) == first
+    assert summary(pending.search(QUERY, ROUND)) == summary(first)
     assert len(counting.passages) == 2 * ROUND
 
 
@@ -68,9 +68,10 @@ def test_a_query_that_shares_no_word_with_its_answer_finds_it(pending):
     assert steps and pending.info().encoded == 1
 
 
-def test_a_word_that_one_file_has_still_gives_k_hits(pending):
+def test_a_word_that_one_file_has_is_found_with_little_encoding(pending):
     hits = pending.search("postman", ROUND)
-    assert (hits[0].text, len(hits)) == (ANSWERS["walk.md"], ROUND)
+    assert hits[0].text == ANSWERS["walk.md"]
+    assert pending.info().encoded <= 2 * ROUND / 100
 
 
 def test_a_small_folder_is_complete_after_the_first_search(index, tmp_path):

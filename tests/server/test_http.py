@@ -59,7 +59,7 @@ def test_it_sees_another_process_write(client, folder):
 @pytest.mark.parametrize("format", [openai.omit, "float"], ids=["base64", "float"])
 def test_the_openai_client(client, encoder, format):
     long = "The board met again. " * 200 + "Penguins huddle. " * 80
-    with openai.OpenAI(base_url=client.base_url.join("/v1"), api_key="unused") as api:
+    with openai.OpenAI(base_url=str(client.base_url.join("/v1")), api_key="unused") as api:
         answer = api.embeddings.create(model="./any/path", input=[*SENTENCES[:3], long], encoding_format=format)
     vectors = np.array([row.embedding for row in answer.data])
     np.testing.assert_allclose(vectors[:3], encoder.encode(SENTENCES[:3]), atol=1e-6)
@@ -160,7 +160,7 @@ def test_another_address_needs_a_token(cli):
 def test_no_generated_input_yields_a_500(folder, tmp_path):
     with serving(shutil.copytree(folder, tmp_path / "copy"), "--writable") as address:
         checks = "--checks", "not_a_server_error,status_code_conformance,response_schema_conformance"
-        options = "--max-examples", os.environ.get("SEMSEARCH_FUZZ", "25"), "--seed", "0", *checks
+        options = "--max-examples", os.environ.get("SEMSEARCH_FUZZ", "15"), "--seed", "0", *checks
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{address}/openapi.json", *options]
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-5000:]

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from semsearch import Index
+from semsearch import Index, Project
 from semsearch.encoding.reranker import RERANKER
 from semsearch.search.request import OPTIONS
 
@@ -40,7 +40,7 @@ def flags(options):
         yield from [flag] if value is True else filter(None, [flag, str(value)])
 
 
-@pytest.mark.parametrize("method", [Index.search, Index.search_many, Index.search_like])
+@pytest.mark.parametrize("method", [Index.search, Index.search_many, Index.search_like, Project.search])
 def test_the_library_spells_out_every_option(method):
     parameters = inspect.signature(method).parameters
     assert {option.name: parameters[option.name].default for option in OPTIONS} == {

@@ -79,4 +79,4 @@ def _load_backend(job: Job) -> TransformerBackend:
 
 
 def _missing(draft: Path) -> None:
-    raise ModelError(f'a worker\'s copy of the model has gone from "{draft.parent}"; restart that worker')
+    raise ModelError(f'a worker\'s copy of the model in "{draft.parent}" is missing or damaged; restart that worker')

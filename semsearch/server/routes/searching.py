@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, create_model
 
 from semsearch.errors import InputError
 from semsearch.index import Index
-from semsearch.search.request import OPTIONS
+from semsearch.search.request import options_among
 from semsearch.server.batching import Batcher
 from semsearch.server.messages import collected_warnings, why_nothing
 from semsearch.server.options import (
@@ -71,7 +71,7 @@ def search_router(index: Index, reranker: str | None) -> APIRouter:
     async def answer(question: _Question, given: Mapping[str, Any]) -> Hits:
         if (question.like is None) == (question.query is None and question.vector is None):
             raise InputError("give a query, a vector or both, or else like")
-        options = with_own_reranker({option.name: given[option.name] for option in OPTIONS}, reranker)
+        options = with_own_reranker(options_among(given), reranker)
         work = partial(_answer_together, index, options)
         if question.like is not None:
             return (await asyncio.to_thread(work, [question]))[0]

@@ -1,7 +1,7 @@
 """Reads and makes the rows that describe the documents: their source files, and the fields of their metadata."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from semsearch.store.milvus.collection import Collection
@@ -20,6 +20,20 @@ def holder_of(path: str | None) -> int:
 def paths_by_holder(paths: Iterable[str]) -> dict[int, str]:
     """Return these paths by their numbers."""
     return {holder_of(path): path for path in paths}
+
+
+class SourcePaths:
+    """The paths of the sources by their numbers. A number is a digest of its path, so what was read stays true."""
+
+    def __init__(self, collection: Collection) -> None:
+        self._collection = collection
+        self._paths: dict[int, str] = {}
+
+    def of(self, holders: Iterable[int]) -> Mapping[int, str]:
+        """Return a mapping that has the paths of these holders."""
+        if set(holders) - self._paths.keys() - {holder_of(None)}:
+            self._paths = paths_by_holder(read_sources(self._collection))
+        return self._paths
 
 
 def source_key(path: str) -> str:

@@ -97,6 +97,11 @@ class Collection:
         """Yield pages of rows as of one moment. A plain query stops at 16,384 rows."""
         size = max(1, min(_PAGE_ROWS, REQUEST_BYTES // row_bytes))
         with self._translated_errors():
+            # An iterator takes several requests, each of which waits for the server's clock. Most scans need but one.
+            rows = self._client.query(self._name, expression, ["key", *columns], limit=size, **_READING)
+            if len(rows) < size:
+                yield from [list(rows)] * bool(rows)
+                return
             pages = self._client.query_iterator(
                 self._name,
                 batch_size=size,

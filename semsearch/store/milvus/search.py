@@ -9,7 +9,7 @@ import numpy as np
 from semsearch._utils.batching import batched
 from semsearch._utils.vectors import cosines
 from semsearch.store.candidates import Candidate, SearchRequest
-from semsearch.store.milvus.catalog import holder_of
+from semsearch.store.milvus.catalog import SourcePaths, holder_of
 from semsearch.store.milvus.collection import REQUEST_BYTES, Collection
 from semsearch.store.milvus.documents import Record, read_records, row_number
 from semsearch.store.milvus.schema import KEY_LENGTH, MOST_HITS, Entity, Holds
@@ -26,7 +26,9 @@ class _Proposal(NamedTuple):
     vector: Vectors
 
 
-def find_candidates(collection: Collection, request: SearchRequest, matching: str | None) -> list[list[Candidate]]:
+def find_candidates(
+    collection: Collection, request: SearchRequest, matching: str | None, paths: SourcePaths
+) -> list[list[Candidate]]:
     """Return each query's nearest passages among the rows that match an expression."""
     vectors, k = request.vectors, request.by_vector
     candidates: list[list[Candidate]] = [[] for _ in range(request.query_count)]
@@ -43,7 +45,7 @@ def find_candidates(collection: Collection, request: SearchRequest, matching: st
             proposed = (_scan if scans else _propose)(collection, vectors[list(group)], expression, limit)
             records = read_records(collection, list({row.key[:KEY_LENGTH] for rows in proposed for row in rows}))
             for number, proposals in zip(group, proposed, strict=True):
-                candidates[number] = _current(proposals, records, request)
+                candidates[number] = _current(proposals, records, request, paths)
                 if len(candidates[number]) < k and not (scans and len(proposals) < limit):
                     again.append(number)
                     fell_short |= len(proposals) < limit  # only a scan can tell that there are no more
@@ -82,7 +84,9 @@ def _best(rows: Sequence[Entity], vectors: Vectors, query: Vectors, limit: int) 
     return [_Proposal(float(scores[n]), rows[n]["key"], rows[n]["version"], vectors[n].copy()) for n in order]
 
 
-def _current(proposals: Sequence[_Proposal], records: Mapping[str, Record], request: SearchRequest) -> list[Candidate]:
+def _current(
+    proposals: Sequence[_Proposal], records: Mapping[str, Record], request: SearchRequest, paths: SourcePaths
+) -> list[Candidate]:
     """Return the best of the rows whose heads name their version, the oldest first among equals."""
     paired = ((row, records.get(row.key[:KEY_LENGTH])) for row in proposals)
     current = [(row, record) for row, record in paired if record and record.version == row.version]
@@ -100,5 +104,6 @@ def _current(proposals: Sequence[_Proposal], records: Mapping[str, Record], requ
         number, reach = row_number(row.key), request.context
         context = record.spans[max(0, number - reach) : number + reach + 1] if reach else ()
         candidate = Candidate(documents[record.id], record.spans[number], number, record.serial, row.score, row.vector)
-        candidates.append(candidate._replace(context=context))
+        places = record.occurrences(paths.of(record.holders))
+        candidates.append(candidate._replace(context=context, occurrence=next(iter(places), None)))
     return candidates

@@ -51,6 +51,7 @@ class MilvusStore:
 
     def __init__(self, collection: Collection) -> None:
         self._collection = collection
+        self._paths = catalog.SourcePaths(collection)
         self._writing = threading.Lock()
 
     @classmethod
@@ -243,7 +244,7 @@ class MilvusStore:
         if not layout.is_made:
             return [[] for _ in request.vectors]
         check_space(request.model, request.vectors.shape[1], layout.model, layout.dimension)
-        return find_candidates(self._collection, request, self._matching(request.filter))
+        return find_candidates(self._collection, request, self._matching(request.filter), self._paths)
 
     def idf(self, terms: Iterable[str]) -> dict[str, float]:
         return {}

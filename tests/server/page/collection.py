@@ -6,7 +6,7 @@ from semsearch import Document
 
 TRAP = "<script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"
 ARABIC = "iPhone هاتفي لا يعمل منذ تحديث Android الأخير يوم أمس"
-ORDER = 12345678901234567891  # beyond what a JavaScript number holds
+ORDER = 1234567890123456789  # beyond what a JavaScript number holds
 LONG_FIELDS = {f"column{number}": f"value{number}" for number in range(9)}
 
 _FILLER = "".join(f"Entry {number} of the ledger was checked and found to be in order. " for number in range(80))

@@ -23,10 +23,10 @@ E5 = "intfloat/e5-small-v2"
 
 # With these, a few dozen rows cross every structure that half a million do.
 SMALL_THRESHOLDS = {
-    "semsearch.store.local.search.builder.EXACT_ROWS": 40,
-    "semsearch.store.local.search.builder.RECENT_ROWS": 8,
-    "semsearch.store.local.search.cache.MAX_RECENT_ROWS": 30,
-    "semsearch.store.local.search.nearest.FEW_DOCUMENTS": 4,
+    "semsearch.store.local.search.vector.builder.EXACT_ROWS": 40,
+    "semsearch.store.local.search.vector.builder.RECENT_ROWS": 8,
+    "semsearch.store.local.search.vector.cache.MAX_RECENT_ROWS": 30,
+    "semsearch.store.local.search.vector.nearest.FEW_DOCUMENTS": 4,
 }
 
 

@@ -3,7 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from semsearch._utils.threads import in_background
+from semsearch._utils.batching import batched
+from semsearch._utils.blas import one_blas_thread
+from semsearch._utils.threads import in_parallel
+from semsearch._utils.vectors import normalize
 from semsearch.types import Vectors
 
 type Labels = NDArray[np.int64]
@@ -14,22 +17,23 @@ _LEAST_GAIN = 1e-4  # the rounds end once one improves the objective by a smalle
 
 def spherical_kmeans(vectors: Vectors, centroids: Vectors, rounds: int) -> tuple[Vectors, Labels]:
     """Return unit centroids after at most this many of Lloyd's rounds from the given ones, and each row's label."""
-    import faiss
+    labels, closeness = _assign(vectors, centroids)
+    sums, objective = sums_by_label(vectors, labels, len(centroids)), closeness.sum(dtype=float)
+    for _ in range(rounds):
+        centroids = normalize(sums)
+        if len(empty := np.flatnonzero(np.bincount(labels, minlength=len(centroids)) == 0)):
+            centroids[empty] = vectors[closeness.argsort()[: len(empty)]]  # they start again where the fit is worst
+        before, (labels, closeness) = labels, _assign(vectors, centroids)
+        gain, objective = closeness.sum(dtype=float) - objective, closeness.sum(dtype=float)
+        if gain <= _LEAST_GAIN * abs(objective):
+            break
+        moved = np.flatnonzero(labels != before)
+        movers = vectors[moved]
+        sums += sums_by_label(movers, labels[moved], len(sums)) - sums_by_label(movers, before[moved], len(sums))
+    return centroids, labels
 
-    kmeans = faiss.Kmeans(
-        vectors.shape[1],
-        len(centroids),
-        niter=rounds,
-        spherical=True,
-        early_stop_threshold=_LEAST_GAIN,
-        min_points_per_centroid=1,  # FAISS would print a warning
-        max_points_per_centroid=len(vectors),  # or take a sample
-    )
-    # OpenMP's threads end with the thread that began them. Left idle, they would hang the child of a fork.
-    in_background(lambda: kmeans.train(vectors, init_centroids=centroids)).result()
-    return kmeans.centroids, nearest_centroids(vectors, kmeans.centroids)
 
-
+@one_blas_thread()
 def kmeans_plusplus(vectors: Vectors, count: int, generator: np.random.Generator) -> Vectors:
     """Return seeds by greedy k-means++ (Arthur and Vassilvitskii 2007): each is the best of a few far rows."""
     rows = [int(generator.integers(len(vectors)))]
@@ -46,11 +50,10 @@ def kmeans_plusplus(vectors: Vectors, count: int, generator: np.random.Generator
 
 def nearest_centroids(vectors: Vectors, centroids: Vectors) -> Labels:
     """Return the number of each vector's nearest centroid."""
-    blocks = np.array_split(vectors, len(vectors) // _BLOCK_ROWS + 1)
-    return np.concatenate([(block @ centroids.T).argmax(axis=1) for block in blocks])
+    return _assign(vectors, centroids)[0]
 
 
-def rows_by_label(labels: Labels, count: int) -> list[Labels]:
+def rows_by_label(labels: NDArray[np.integer], count: int) -> list[Labels]:
     """Return the rows that have each label."""
     return np.split(np.argsort(labels, kind="stable"), np.bincount(labels, minlength=count).cumsum()[:-1])
 
@@ -59,6 +62,19 @@ def sums_by_label(vectors: Vectors, labels: Labels, count: int) -> NDArray[np.fl
     """Return the sum of each label's vectors."""
     sums = np.zeros((count, vectors.shape[1]))
     for label, rows in enumerate(rows_by_label(labels, count)):
-        for block in np.array_split(rows, len(rows) // _BLOCK_ROWS + 1):
-            sums[label] += vectors[block].sum(axis=0)
+        for block in batched(rows, _BLOCK_ROWS):
+            sums[label] += vectors.take(block, axis=0).sum(axis=0)
     return sums
+
+
+@one_blas_thread()
+def _assign(vectors: Vectors, centroids: Vectors) -> tuple[Labels, Vectors]:
+    """Return each vector's nearest centroid, and its inner product with that."""
+
+    def assign(block: Vectors) -> tuple[Labels, Vectors]:
+        scores = block @ centroids.T
+        labels = scores.argmax(axis=1)
+        return labels, scores[np.arange(len(block)), labels]
+
+    labels, closeness = zip(*in_parallel(assign, np.array_split(vectors, len(vectors) // _BLOCK_ROWS + 1)), strict=True)
+    return np.concatenate(labels), np.concatenate(closeness)

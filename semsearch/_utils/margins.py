@@ -6,6 +6,7 @@ close to the data and many for one that is not, which a fixed number of probes c
 
 import numpy as np
 
+from semsearch._utils.blas import matmul
 from semsearch._utils.kmeans import Labels, spherical_kmeans
 from semsearch._utils.vectors import normalize
 from semsearch.types import Vectors
@@ -26,7 +27,7 @@ def fit_centroids(centred: Vectors, count: int) -> Vectors:
 
 def shortfalls(centred: Vectors, centroids: Vectors) -> Vectors:
     """Return how far each centroid scores below a vector's best one."""
-    scores = centred @ centroids.T
+    scores = centroids @ centred if centred.ndim == 1 else matmul(centred, centroids.T)
     return np.asarray(scores.max(axis=-1, keepdims=True) - scores)
 
 

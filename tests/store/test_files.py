@@ -22,7 +22,7 @@ def build(folder, numbers=range(300)):
 
 
 def snapshot(folder):
-    [file] = folder.glob("*.faiss")
+    [file] = folder.glob("snapshot-*")
     return file
 
 

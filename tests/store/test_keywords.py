@@ -118,7 +118,7 @@ def test_a_new_process_analyzes_only_the_last_few_documents(bare, store, analyze
     assert analyzed == [1, 1]
 
 
-@pytest.mark.parametrize("harm", ["missing", "truncated", "flipped", "emptied while mapped"])
+@pytest.mark.parametrize("harm", ["missing", "truncated", "flipped"])
 @pytest.mark.parametrize("noticed_by", ["search", "check"])
 def test_a_harmed_segment_is_noticed_and_rebuilt(bare, store, tmp_path, harm, noticed_by):
     add(bare, {str(n): WORDS[n % 40] for n in range(1000)})

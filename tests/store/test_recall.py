@@ -12,7 +12,7 @@ ROWS, QUERIES = 10_500, 150
 @pytest.fixture(autouse=True)
 def few_lists(monkeypatch):
     """Scan only the lists within the margin, as a snapshot of millions of rows does."""
-    monkeypatch.setattr("semsearch.store.local.search.snapshot.LEAST_SCANNED_ROWS", 0)
+    monkeypatch.setattr("semsearch.store.local.search.vector.snapshot.LEAST_SCANNED_ROWS", 0)
 
 
 def clustered(seed, rows, topics, spread, dimension=64, offset=0):
@@ -66,7 +66,7 @@ def test_rows_unlike_those_that_it_was_trained_on(bare, offset):
 def test_searches_scan_where_no_snapshot_passes_and_training_is_not_repeated(bare, tmp_path, monkeypatch):
     vectors, queries = np.split(clustered(0, ROWS + QUERIES, 40, 1), [ROWS])
     with monkeypatch.context() as patch:
-        patch.setattr("semsearch.store.local.search.recall.LEAST_RECALL", 2)
+        patch.setattr("semsearch.store.local.search.vector.recall.LEAST_RECALL", 2)
         add(bare, vectors)
     assert recall(bare, vectors, queries) >= 0.999
     assert (bare.check(), bare.info().search) == ([], "exact")

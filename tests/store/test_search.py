@@ -88,7 +88,7 @@ def test_eight_threads_get_the_hits_that_one_does(large, points):
 
 
 def test_searches_and_small_writes_do_not_wait_for_a_build(large, points, tmp_path):
-    next((tmp_path / "large").glob("*.faiss")).unlink()
+    next((tmp_path / "large").glob("snapshot-*")).unlink()
     with locked(tmp_path / "large", "build"):
         large.add([Document("new", "new")], vectors=points[2][:1])
         assert [large.search(vector)[0].id for vector in (points[2][0], points[0][7])] == ["new", "7"]

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 
+from semsearch._utils.blas import one_blas_thread
 from semsearch.store.local.sqlite.connections import translated_errors
 from semsearch.store.local.sqlite.database import Database
 from semsearch.store.local.sqlite.folder import locked
@@ -24,6 +25,7 @@ class BuildThread(threading.Thread):
         self.error: Exception | None = None
         self.not_again_before = 0.0
 
+    @one_blas_thread()
     def run(self) -> None:
         try:
             with translated_errors(self._folder), locked(self._folder, self._lock_name, wait=self._wait) as is_ours:

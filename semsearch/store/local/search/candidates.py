@@ -8,11 +8,11 @@ import numpy as np
 from semsearch._utils.batching import batched
 from semsearch._utils.vectors import cosines
 from semsearch.store.candidates import Candidate, FieldScores, KeywordQuery, SearchRequest
-from semsearch.store.local.search.cache import CachedVectors
 from semsearch.store.local.search.lexical.bm25 import InvertedIndex, Scores, best_first
-from semsearch.store.local.search.nearest import NearestSearch
 from semsearch.store.local.search.reader import Passage, Reader
 from semsearch.store.local.search.scope import Scope
+from semsearch.store.local.search.vector.cache import CachedVectors
+from semsearch.store.local.search.vector.nearest import NearestSearch
 from semsearch.store.local.sqlite.pending import pending_keys
 from semsearch.store.local.sqlite.rows import BLOCK_ROWS, vectors_at
 from semsearch.store.local.sqlite.schema import PASSAGE_BITS
@@ -55,11 +55,14 @@ class CandidateSearch:
     def _nearest(self, numbers: list[int]) -> dict[int, list[int]]:
         """Return the nearest passages of some queries, which are quicker to seek together."""
         request = self._request
-        if not numbers or self._vectors is None or request.vectors is None:
+        if self._vectors is None or request.vectors is None:
+            return {}
+        numbers = [number for number in numbers if request.vectors[number].any()]  # an unreadable query has zeros
+        if not numbers:
             return {}
         search = NearestSearch(self._connection, self._state, self._vectors, self._scope)
-        rankings = search.run(request.vectors[numbers], request.by_vector, self._shift)
-        return {number: [key for key, _ in ranking.best] for number, ranking in zip(numbers, rankings, strict=True)}
+        tops = search.run(request.vectors[numbers], request.by_vector, self._shift)
+        return {number: top.keys.tolist() for number, top in zip(numbers, tops, strict=True)}
 
     def _pending(self, *, are_tested: bool) -> Keys:
         """Return enough of the oldest pending passages in scope."""

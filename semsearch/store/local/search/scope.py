@@ -15,28 +15,28 @@ class Scope:
     """A broad filter is tested on candidates (post-filtering), until a caller has it listed (pre-filtering)."""
 
     def __init__(self, connection: Connection, request: SearchRequest) -> None:
-        self._matcher = Matcher(connection, request.filter) if request.filter else None
+        self.matcher = Matcher(connection, request.filter) if request.filter else None
         self.documents: Keys | None = None  # sorted, once they are listed
         if request.sources is not None:
             held = fetch_keys(connection, _HELD_BY, {"keys": json.dumps(list(request.sources))})
-            self.documents = self._matcher.keys(among=held) if self._matcher else held
+            self.documents = self.matcher.keys(among=held) if self.matcher else held
 
     @property
     def is_unlisted(self) -> bool:
         """Return whether there is a filter whose documents have not been listed."""
-        return self._matcher is not None and self.documents is None
+        return self.matcher is not None and self.documents is None
 
     def list_documents(self, *, if_fewer_than: int | None = None) -> None:
         """List the documents in scope, perhaps only if they are few."""
         cap = if_fewer_than
-        if self._matcher and self.documents is None and (cap is None or self._matcher.count(cap) < cap):
-            self.documents = self._matcher.keys()
+        if self.matcher and self.documents is None and (cap is None or self.matcher.count(cap) < cap):
+            self.documents = self.matcher.keys()
 
     def keep(self, passage_keys: Keys) -> Keys:
         """Return those passages that are in scope, in the same order."""
         owners = passage_keys >> PASSAGE_BITS
         if self.documents is not None:
             return passage_keys[contains(self.documents, owners)]
-        if self._matcher:
-            return passage_keys[contains(self._matcher.keys(among=distinct(owners)), owners)]
+        if self.matcher:
+            return passage_keys[contains(self.matcher.keys(among=distinct(owners)), owners)]
         return passage_keys

@@ -3,13 +3,14 @@
 from collections.abc import Collection
 from functools import partial
 
+from semsearch._utils.blas import one_blas_thread
 from semsearch.store.candidates import Candidate, SearchRequest
 from semsearch.store.local.search.background import BackgroundBuilds, Build, build_now
-from semsearch.store.local.search.builder import is_damaged, refresh_snapshot, snapshot_due
-from semsearch.store.local.search.cache import CachedVectors, VectorCache
 from semsearch.store.local.search.candidates import CandidateSearch
 from semsearch.store.local.search.lexical.builder import KeywordRecord, keywords_due, refresh_keywords
 from semsearch.store.local.search.lexical.cache import KeywordCache
+from semsearch.store.local.search.vector.builder import is_damaged, refresh_snapshot, snapshot_due
+from semsearch.store.local.search.vector.cache import CachedVectors, VectorCache
 from semsearch.store.local.sqlite.database import Database
 from semsearch.store.local.sqlite.state import State, read_state
 from semsearch.store.protocol import check_space
@@ -25,6 +26,7 @@ class Searcher:
         self._background = BackgroundBuilds(database)
         self._clear_caches()
 
+    @one_blas_thread()
     def candidates(self, request: SearchRequest) -> list[list[Candidate]]:
         """Return each query's candidates, all from one state of the index."""
         with self._database.read() as connection:

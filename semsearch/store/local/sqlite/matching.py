@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, reduce
+from itertools import chain
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
@@ -11,23 +12,36 @@ from semsearch._utils.batching import batched
 from semsearch.filters.tree import And, Between, Condition, Filter, Not, Or, Value, conditions, merge_ranges
 from semsearch.store.local.sqlite.documents import all_keys, keys_of, read_documents
 from semsearch.store.local.sqlite.fields import FieldCatalog, as_stored
-from semsearch.store.local.sqlite.sql import LISTED, NO_KEYS, Keys, contains, distinct, fetch_keys, fetch_value, listing
+from semsearch.store.local.sqlite.sql import (
+    LISTED,
+    NO_KEYS,
+    Keys,
+    contains,
+    distinct,
+    fetch,
+    fetch_keys,
+    fetch_value,
+    listing,
+)
 from semsearch.store.local.sqlite.state import read_state
 from semsearch.store.mistakes import check_filter
 from semsearch.types import Document
 
 _VALUES_AT_ONCE = 128
 _FEW_MATCHES = 900
+_MAX_RUNS = 16
+_ROWS_AT_ONCE = 16_384
 _LOOKUP_COST = 8  # of one document's value, against reading one in value order
 _LISTED_DOCUMENTS = f"SELECT group_concat(key) FROM documents WHERE key IN {LISTED}"
 
 
 class _Statements(NamedTuple):
-    """One test of a field's value, as three queries: a capped count, all matches, and those among given documents."""
+    """One test of a field's value, as four queries."""
 
-    how_many: str
+    how_many: str  # up to a cap
     everywhere: str
-    among: str
+    among: str  # given documents
+    ends: str  # the first and the last match, by value and then by key
 
 
 @cache
@@ -38,11 +52,13 @@ def _statements(shape: int | tuple[int, int] | None) -> _Statements:
         test += f" AND value IN ({', '.join(f':value{number}' for number in range(shape))})"
     elif shape:
         test += f" AND value {'>=' if shape[0] < 0 else '>'} :low AND value {'<' if shape[1] < 0 else '<='} :high"
+    end = f"SELECT document FROM field_values WHERE {test} AND +document <= :last ORDER BY value {{0}}, document {{0}}"
     return _Statements(
         f"SELECT count(*) FROM (SELECT 1 FROM field_values WHERE {test} LIMIT :cap)",
         f"SELECT group_concat(document) FROM field_values WHERE {test}",
         # The plus hides the field from the planner, which must go by document here.
         f"SELECT group_concat(document) FROM field_values WHERE document IN {LISTED} AND +{test}",
+        f"SELECT ({end.format('ASC')} LIMIT 1), ({end.format('DESC')} LIMIT 1)",
     )
 
 
@@ -53,16 +69,16 @@ class Matcher:
         """Raise if the filter is a mistake. `changes` marks that of a write, as in `check_filter`."""
         self._connection, self._catalog = connection, FieldCatalog(connection)
         check_filter(filter, self._catalog, changes=changes)
-        self._filter = merge_ranges(filter, self._catalog.is_single_valued)
-        self._tests = {condition: list(self._compile(condition)) for condition in conditions(self._filter)}
+        self.filter = merge_ranges(filter, self._catalog.is_single_valued)
+        self._tests = {condition: list(self._compile(condition)) for condition in conditions(self.filter)}
 
     def count(self, cap: int) -> int:
         """Return an upper bound on the number of matches. Counting stops at `cap`."""
-        return self._count(self._filter, cap)
+        return self._count(self.filter, cap)
 
     def keys(self, among: Keys | None = None) -> Keys:
         """Return the documents that match, of all or of these."""
-        return self._keys(self._filter, among)
+        return self._keys(self.filter, among)
 
     def first_keys(self, count: int, last_key: int) -> Keys:
         """Return at least the first `count` matches. A broad filter is tested on the oldest documents only."""
@@ -74,6 +90,20 @@ class Matcher:
         ):
             return matches
         return self.keys()
+
+    def value_runs(self, condition: Condition, last_key: int) -> list[tuple[int, int, int]] | None:
+        """Return a condition's matches up to a key as runs in `documents_by_value`: a field, its first and its last.
+
+        The result is None where a document may have several values, or the runs would be many.
+        """
+        tests = list(self._compile(condition, values_at_once=1))
+        if len(tests) > _MAX_RUNS or not self._catalog.is_single_valued(condition.field):
+            return None
+        runs = [
+            (values["field"], *fetch(self._connection, statements.ends, values | {"last": last_key})[0])
+            for statements, values in tests
+        ]
+        return [run for run in runs if run[1] is not None]
 
     def _count(self, filter: Filter, cap: int) -> int:
         match filter:
@@ -116,17 +146,27 @@ class Matcher:
         cap = documents * _LOOKUP_COST
         return documents > 1000 and self._count(condition, cap) < cap
 
-    def _compile(self, condition: Condition) -> Iterator[tuple[_Statements, dict[str, Any]]]:
+    def _compile(
+        self, condition: Condition, values_at_once: int = _VALUES_AT_ONCE
+    ) -> Iterator[tuple[_Statements, dict[str, Any]]]:
         for kind, (field, _, _) in self._catalog.kinds(condition.field).items():
             if condition.options is None:
                 yield _statements(None), {"field": field}
                 continue
             options = [option for option in condition.options if option.kind == kind]
             choice = [as_stored(option.value) for option in options if isinstance(option, Value)]
-            for values in batched(choice, _VALUES_AT_ONCE):
+            for values in batched(choice, values_at_once):
                 yield _statements(len(values)), {"field": field} | {f"value{n}": v for n, v in enumerate(values)}
             for low, high in ((option.low, option.high) for option in options if isinstance(option, Between)):
                 yield _statements((low.side, high.side)), {"field": field, "low": low.value, "high": high.value}
+
+
+def documents_by_value(connection: Connection, field: int, last_key: int) -> Iterator[Keys]:
+    """Yield the documents up to a key that have a field, in batches, by value and then by key."""
+    statement = "SELECT document FROM field_values WHERE field = ? AND +document <= ? ORDER BY value, document"
+    cursor = connection.execute(statement, (field, last_key))
+    while rows := cursor.fetchmany(_ROWS_AT_ONCE):
+        yield np.fromiter(chain.from_iterable(rows), np.int64, len(rows))
 
 
 def matching_keys(connection: Connection, filter: Filter | None) -> Keys | None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-_KEYS = ("last_key", "rows", "written", "trained_rows", "trained_written", "name", "checksum", "margins", "noise")
+_KEYS = ("last_key", "rows", "written", "trained_rows", "trained_written", "name", "checksum", "margins", "deviations")
 
 
 @dataclass(frozen=True)
@@ -19,12 +19,12 @@ class SnapshotRecord:
     name: str = ""  # of its file; empty where no snapshot passed the test of recall, so that searches scan
     checksum: int = 0
     margins: tuple[float, ...] = ()
-    noise: float = 0
+    deviations: float = 0
 
     @classmethod
     def from_json(cls, record: Mapping[str, Any]) -> SnapshotRecord | None:
         """Return the stored record, or None for one of format 1, whose recall was never measured."""
-        if "noise" not in record:
+        if "deviations" not in record:
             return None
         return cls(**{key: record[key] for key in _KEYS if key != "margins"}, margins=tuple(record["margins"]))
 

@@ -31,18 +31,19 @@ class InvertedIndex:
     """Segments as one list of passages. Those that `is_live` leaves out neither match nor count in the statistics."""
 
     def __init__(self, segments: Sequence[Segment], is_live: NDArray[np.bool_] | None) -> None:
-        self.segments, self._is_live = segments, is_live
-        self.keys = np.concatenate([NO_KEYS, *(segment.keys for segment in segments)])
+        self._segments, self._is_live = segments, is_live
+        keys = [segment.keys for segment in segments]
+        self.keys = keys[0] if len(keys) == 1 else np.concatenate([NO_KEYS, *keys])
         self._offsets = np.cumsum([0, *(len(segment.keys) for segment in segments)]).tolist()
         self._passages = len(self.keys) if is_live is None else int(is_live.sum())
-        self._norms: dict[str, Vectors] = {}
+        self._known_lengths: dict[str, tuple[NDArray[Any], float]] = {}
         self._cache: dict[tuple[str, str], _Impacts] = {}
         self._cached = 0
 
     def idf(self, terms: Collection[str]) -> dict[str, float]:
         """Return the inverse frequency among passages of each term that occurs."""
-        frequencies = {term: len(self._postings(term, Field.PASSAGE)[0]) for term in terms}
-        return {term: _idf(frequency, self._passages) for term, frequency in frequencies.items() if frequency}
+        frequencies = {term: len(self._impacts(term, "passage").rows) for term in terms}
+        return {term: idf(frequency, self._passages) for term, frequency in frequencies.items() if frequency}
 
     def having(self, terms: Collection[str]) -> Keys:
         """Return the keys of the passages that have all these terms."""
@@ -87,49 +88,45 @@ class InvertedIndex:
         return impacts
 
     def _compute_impacts(self, term: str, field: str) -> _Impacts:
-        rows, counts = self._postings(term, _LISTED_IN[field])
+        rows, size = self._occurrences(term, _LISTED_IN[field]), self._passages
         if not len(rows):
-            return _Impacts(rows, counts)
-        size = self._passages
+            return _Impacts(rows, np.empty(0, np.float32))
         if self._is_by_document(field):
-            owners = self._owners[rows]
-            firsts = np.flatnonzero(np.diff(owners, prepend=-1))
-            rows, counts, size = owners[firsts], np.add.reduceat(counts, firsts), self._documents
-        return _Impacts(rows, _idf(len(rows), size) * (K1 + 1) * counts / (counts + self._norm(field)[rows]))
+            rows, size = self._owners[rows], self._documents
+        is_bound = np.ones(len(rows) + 1, bool)
+        np.not_equal(rows[1:], rows[:-1], out=is_bound[1:-1])
+        bounds = is_bound.nonzero()[0]
+        rows, counts = rows.take(bounds[:-1]), (bounds[1:] - bounds[:-1]).astype(np.float32)
+        lengths, mean = self._lengths(field)
+        norms = lengths.take(rows) * np.float32(K1 * B / mean) + K1 * (1 - B)
+        return _Impacts(rows, idf(len(rows), size) * (K1 + 1) * counts / (counts + norms))
 
-    def _postings(self, term: str, field: Field) -> tuple[Keys, Vectors]:
-        """Return the live rows that have a term, ascending, and how often each has it."""
-        [hashed] = hash_terms([term], field)
-        row_lists, count_lists = [NO_KEYS], [np.empty(0, np.uint8)]
-        for segment, offset in zip(self.segments, self._offsets, strict=False):
-            part = segment.postings(hashed)
-            if part.stop:
-                row_lists.append(segment.rows[part] + np.int64(offset))
-                count_lists.append(segment.counts[part])
-        rows, counts = np.concatenate(row_lists), np.concatenate(count_lists, dtype=np.float32)
-        if self._is_live is None:
-            return rows, counts
-        is_live = self._is_live[rows]
-        return rows[is_live], counts[is_live]
+    def _occurrences(self, term: str, field: Field) -> Keys:
+        """Return the live row of each occurrence of a term, ascending."""
+        hashed = hash_terms([term], field)[0]
+        parts = [
+            segment.occurrences(hashed) + offset for segment, offset in zip(self._segments, self._offsets, strict=False)
+        ]
+        rows = parts[0] if len(parts) == 1 else np.concatenate([NO_KEYS, *parts])
+        return rows if self._is_live is None else rows[self._is_live[rows]]
 
-    def _norm(self, field: str) -> Vectors:
-        """Return BM25's length normalization for every row. The mean is over those that have the field."""
-        if field not in self._norms:
-            lengths = np.concatenate([segment.lengths[_LISTED_IN[field]] for segment in self.segments], dtype=float)
+    def _lengths(self, field: str) -> tuple[NDArray[Any], float]:
+        """Return every row's length in a field, and the mean over the live ones that have the field."""
+        if field not in self._known_lengths:
+            lengths = np.concatenate([segment.lengths[_LISTED_IN[field]] for segment in self._segments])
             if self._is_live is not None:
                 lengths *= self._is_live
             if self._is_by_document(field):
-                lengths = np.add.reduceat(lengths, self._firsts)
-            mean = lengths.sum() / np.count_nonzero(lengths)
-            self._norms[field] = (K1 * (1 - B + B * lengths / mean)).astype(np.float32)
-        return self._norms[field]
+                lengths = np.add.reduceat(lengths, self._firsts, dtype=np.float32)
+            self._known_lengths[field] = lengths, float(lengths.sum(dtype=float) / np.count_nonzero(lengths))
+        return self._known_lengths[field]
 
     def _is_by_document(self, field: str) -> bool:
         return self._has_parts and field in ("document", "path")
 
     @cached_property
     def _has(self) -> list[bool]:
-        return [any(segment.lengths[field].any() for segment in self.segments) for field in Field]
+        return [any(segment.lengths[field].any() for segment in self._segments) for field in Field]
 
     @cached_property
     def _has_parts(self) -> bool:
@@ -201,5 +198,5 @@ def best_first(scores: Vectors, count: int) -> Iterator[Keys]:
 _LISTED_IN = {"passage": Field.PASSAGE, "document": Field.PASSAGE, "path": Field.PATH, "names": Field.NAMES}
 
 
-def _idf(frequency: int, size: int) -> float:
+def idf(frequency: int, size: int) -> float:
     return math.log1p((size - frequency + 0.5) / (frequency + 0.5))

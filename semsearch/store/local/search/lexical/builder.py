@@ -1,6 +1,5 @@
 """Keeps the segments' files up to date: appends a segment for new documents, and merges or rebuilds old ones."""
 
-import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,9 +10,9 @@ from semsearch._utils.batching import batched_by_weight
 from semsearch._utils.files import flush_to_disk
 from semsearch.errors import StorageError
 from semsearch.store.local.search.background import until_cancelled
-from semsearch.store.local.search.checksums import is_intact
+from semsearch.store.local.search.files import is_intact, remove_strays
 from semsearch.store.local.search.lexical.fields import analyze_after, recipe
-from semsearch.store.local.search.lexical.segment import Segment, merge
+from semsearch.store.local.search.lexical.segment import PREFIX, Segment, merge
 from semsearch.store.local.sqlite.database import Database
 from semsearch.store.local.sqlite.documents import all_keys
 from semsearch.store.local.sqlite.schema import PASSAGE_BITS
@@ -21,9 +20,8 @@ from semsearch.store.local.sqlite.sql import contains
 from semsearch.store.local.sqlite.state import State, read_state, write_state
 
 RECENT_PASSAGES = 128  # up to this many are analyzed by each searching process, in a few milliseconds
-SEGMENT_POSTINGS = 2_000_000  # a segment this large is merged no further, which bounds a merge's memory
+SEGMENT_POSTINGS = 8_000_000  # a segment this large is merged no further, which bounds a merge's memory
 _PURGE_AFTER_DELETES = 0.25  # as a share of the segments' rows
-_PREFIX = "keywords-"
 
 
 class SegmentFile(NamedTuple):
@@ -115,21 +113,15 @@ def first_to_merge(postings: Sequence[int]) -> int:
 def joined_segments(segments: Iterable[Segment]) -> Iterator[Segment]:
     """Join a run of segments into as few as their size allows."""
     filled = (segment for segment in segments if len(segment.keys))
-    return map(merge, batched_by_weight(filled, lambda segment: len(segment.rows), SEGMENT_POSTINGS))
+    return map(merge, batched_by_weight(filled, lambda segment: len(segment.gaps), SEGMENT_POSTINGS))
 
 
 def _write(segments: Iterable[Segment], folder: Path) -> list[SegmentFile]:
-    files = []
-    for segment in joined_segments(until_cancelled(segments)):
-        name = f"{_PREFIX}{uuid.uuid4().hex}"
-        files.append(SegmentFile(name, segment.write(folder / name), len(segment.keys), len(segment.rows)))
-    return files
+    joined = joined_segments(until_cancelled(segments))
+    return [SegmentFile(*segment.write(folder), len(segment.keys), len(segment.gaps)) for segment in joined]
 
 
 def _remove_strays(database: Database) -> None:
     with suppress(StorageError), database.read() as connection:
         names = {file.name for file in KeywordRecord.of(read_state(connection)).files}
-        for file in database.folder.glob(f"{_PREFIX}*"):
-            if file.name not in names:
-                with suppress(PermissionError):  # Windows keeps a file that some process has mapped
-                    file.unlink()
+        remove_strays(database.folder.glob(f"{PREFIX}*"), names)

@@ -1,4 +1,4 @@
-"""The segments that a searching process holds: the mapped files, and those it made of the documents written since."""
+"""The segments that a searching process holds: the stored ones, and those it made of the documents written since."""
 
 import threading
 from pathlib import Path
@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from semsearch.store.local.search.cache import precedes
 from semsearch.store.local.search.lexical.bm25 import InvertedIndex
 from semsearch.store.local.search.lexical.builder import KeywordRecord, SegmentFile, first_to_merge, joined_segments
 from semsearch.store.local.search.lexical.fields import analyze_after, recipe
 from semsearch.store.local.search.lexical.segment import Segment, merge
+from semsearch.store.local.search.vector.cache import precedes
 from semsearch.store.local.sqlite.documents import all_keys
 from semsearch.store.local.sqlite.schema import PASSAGE_BITS
 from semsearch.store.local.sqlite.sql import Keys, contains
@@ -53,8 +53,6 @@ class KeywordCache:
     def load(self, connection: Connection, state: State) -> InvertedIndex:
         """Return an index that holds every passage of this state."""
         with self._lock:
-            if any(segment and segment.is_truncated() for segment in self._files.values()):
-                self._files, self._index = {}, None
             if self._index and self._index[0] == state:
                 return self._index[1]
             stored, covered_key = self._stored_segments(state)
@@ -84,7 +82,7 @@ class KeywordCache:
         if after < state.last_key:
             recent += [_Recent(segment, state) for segment in joined_segments(analyze_after(connection, state, after))]
             if recent:
-                first = first_to_merge([len(entry.segment.rows) for entry in recent])
+                first = first_to_merge([len(entry.segment.gaps) for entry in recent])
                 recent[first:] = [_Recent(merge([entry.segment for entry in recent[first:]]), state)]
         self._recent = {key: recent}
         return [entry.segment for entry in recent]

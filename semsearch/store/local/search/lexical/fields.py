@@ -18,7 +18,7 @@ from semsearch.types import Document, Span
 
 BATCH_CHARACTERS = 8_000_000  # analyzed at once; a larger batch is quicker, and takes more memory
 _DOCUMENT_OVERHEAD = 100  # a document's memory, in characters
-_VERSION = 1  # raise it with any change to the fields or to a segment's file
+_VERSION = 2  # raise it with any change to the fields or to a segment's file
 _PATH_PARTS = 3
 
 

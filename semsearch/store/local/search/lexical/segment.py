@@ -1,8 +1,6 @@
-"""A segment: the immutable inverted lists of a run of documents, in memory or in a mapped file."""
+"""A segment: the immutable inverted lists of a run of documents, and its file."""
 
 import hashlib
-import mmap
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -12,15 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from semsearch.store.local.search.checksums import checksum_of, is_intact
-from semsearch.store.local.sqlite.sql import Keys
+from semsearch.store.local.search.files import pack_keys, read_arrays, unpack_keys, write_arrays
+from semsearch.store.local.sqlite.sql import NO_KEYS, Keys
 
 type Hashes = NDArray[np.uint64]
 
-# A posting is sorted as one integer: its term's number, then its row, then its count.
-_ROW_BITS, _COUNT_BITS = 28, 8
-_MAX_COUNT = (1 << _COUNT_BITS) - 1
-_DTYPES = ("<i8", "<u8", "<u4", "<u4", "<u4", "u1")  # the widest first, which keeps every array aligned
+PREFIX = "keywords-"
+_ROW_BITS = 32  # an occurrence is sorted as one integer: its term's number, and then its row
+_SKIP = 0xFFFF  # a gap that only moves on, so that a longer one fits in several
+_MAX_LENGTH = 0xFFFF
 
 
 class Field(IntEnum):
@@ -31,78 +29,65 @@ class Field(IntEnum):
     PATH = 2
 
 
+_DTYPES = ("<i8", "<u8", "<u4", "<u2", *["<u2"] * len(Field))
+
+
 @dataclass(frozen=True, eq=False)
 class Segment:
-    """The term with the hash `terms[n]` occurs in `rows[starts[n]:starts[n + 1]]`, which are positions in `keys`."""
+    """The term with the hash `terms[n]` has the list `gaps[starts[n]:starts[n + 1]]`.
+
+    A list has an entry for each occurrence: how far its row, a position in `keys`, lies after the one before.
+    """
 
     keys: Keys  # of passages, ascending
     terms: Hashes  # ascending; a term's hash plus its field's number
-    lengths: NDArray[np.uint32]  # in terms, with one row for each field
     starts: NDArray[np.uint32]
-    rows: NDArray[np.uint32]
-    counts: NDArray[np.uint8]
-    mapping: mmap.mmap | None = None
+    gaps: NDArray[np.uint16]
+    lengths: NDArray[np.uint16]  # in terms, with one row for each field
 
     @classmethod
     def read(cls, file: Path, checksum: int) -> Segment | None:
-        """Map a segment's file, or return None unless it is the very one that was written."""
-        if not is_intact(file, checksum):
+        """Return a file's segment, or None if the file is missing or altered."""
+        if not (arrays := read_arrays(file, checksum, _DTYPES)):
             return None
-        try:
-            with file.open("rb") as stream:
-                mapping = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
-        except OSError:  # just replaced
-            return None
-        sizes = np.frombuffer(mapping, "<i8", len(_DTYPES))
-        arrays, offset = [], sizes.nbytes
-        for dtype, size in zip(_DTYPES, sizes.tolist(), strict=True):
-            arrays.append(np.frombuffer(mapping, dtype, size, offset))
-            offset += arrays[-1].nbytes
-        keys, terms, lengths, starts, rows, counts = arrays
-        return cls(keys, terms, lengths.reshape(len(Field), -1), starts, rows, counts, mapping)
+        runs, terms, starts, gaps, *stored_lengths = arrays
+        keys = unpack_keys(runs)
+        lengths = np.zeros((len(Field), len(keys)), np.uint16)
+        for target, stored in zip(lengths, stored_lengths, strict=True):
+            target[: len(stored)] = stored
+        return cls(keys, terms, starts, gaps, lengths)
 
-    def write(self, file: Path) -> int:
-        """Write the arrays' sizes and then the arrays, and return the file's checksum."""
-        arrays: list[NDArray[Any]] = [self.keys, self.terms, self.lengths, self.starts, self.rows, self.counts]
-        with file.open("xb") as stream:
-            stream.write(np.array([array.size for array in arrays], "<i8").data)
-            for array, dtype in zip(arrays, _DTYPES, strict=True):
-                stream.write(np.ascontiguousarray(array, dtype).ravel().data)
-            stream.flush()
-            os.fsync(stream.fileno())
-        return checksum_of(file)
+    def write(self, folder: Path) -> tuple[str, int]:
+        """Write a new file, and return its name and checksum."""
+        lengths = [row if row.any() else row[:0] for row in self.lengths]
+        return write_arrays(
+            folder, PREFIX, [pack_keys(self.keys), self.terms, self.starts, self.gaps, *lengths], _DTYPES
+        )
 
-    def is_truncated(self) -> bool:
-        """Return whether another program has cut the mapped file short. Reading it would then kill the process."""
-        return self.mapping is not None and self.mapping.size() < len(self.mapping)
-
-    def postings(self, term: np.uint64) -> slice:
-        """Return the part of `rows` and `counts` that belongs to a term."""
+    def occurrences(self, term: np.uint64) -> Keys:
+        """Return the row of each occurrence of a term, ascending."""
         position = self.terms.searchsorted(term)
         if position == len(self.terms) or self.terms[position] != term:
-            return slice(0)
-        return slice(self.starts[position], self.starts[position + 1])
+            return NO_KEYS
+        gaps = self.gaps[self.starts[position] : self.starts[position + 1]]
+        return gaps.cumsum(dtype=np.int64)[gaps != _SKIP]
 
 
 def hash_terms(terms: Iterable[str], field: Field) -> Hashes:
     """Return the hashes that terms are listed under in a field."""
-    digests = (hashlib.blake2b(term.encode(errors="replace"), digest_size=8).digest() for term in terms)
+    digests = [hashlib.blake2b(term.encode(errors="replace"), digest_size=8).digest() for term in terms]
     return np.asarray(np.frombuffer(b"".join(digests), "<u8") + np.uint64(field))
 
 
 def invert(keys: Keys, fields: Sequence[tuple[Hashes, NDArray[Any], NDArray[Any]]]) -> Segment:
     """Build a segment. Each field has a vocabulary, all passages' terms as positions in it, and their lengths."""
     terms, numbers = _joint_vocabulary([vocabulary for vocabulary, _, _ in fields])
-    rows = np.arange(len(keys), dtype=np.uint64)
-    pairs = np.concatenate(
-        [
-            renumbered[occurrences] << _ROW_BITS | rows.repeat(lengths)
-            for renumbered, (_, occurrences, lengths) in zip(numbers, fields, strict=True)
-        ]
-    )
-    pairs, counts = np.unique(pairs, return_counts=True)
-    postings = np.asarray(pairs << _COUNT_BITS | counts.clip(max=_MAX_COUNT).astype(np.uint64), np.uint64)
-    return _unpacked(keys, terms, np.array([lengths for _, _, lengths in fields], np.uint32), postings)
+    occurrences = [
+        renumbered.take(positions) | np.arange(len(keys)).repeat(lengths)
+        for renumbered, (_, positions, lengths) in zip(numbers, fields, strict=True)
+    ]
+    lengths = np.array([lengths for _, _, lengths in fields]).clip(max=_MAX_LENGTH).astype(np.uint16)
+    return _listed(keys, terms, np.concatenate(occurrences), lengths)
 
 
 def merge(segments: Sequence[Segment], is_live: NDArray[np.bool_] | None = None) -> Segment:
@@ -111,27 +96,35 @@ def merge(segments: Sequence[Segment], is_live: NDArray[np.bool_] | None = None)
         return segments[0]
     keys = np.concatenate([segment.keys for segment in segments])
     kept = np.ones(len(keys), bool) if is_live is None else is_live
-    new_rows = (kept.cumsum() - kept).astype(np.uint64)
+    new_rows = kept.cumsum() - 1
     terms, numbers = _joint_vocabulary([segment.terms for segment in segments])
     parts, offset = [], 0
     for segment, renumbered in zip(segments, numbers, strict=True):
-        packed = renumbered.repeat(np.diff(segment.starts)) << _ROW_BITS | new_rows[offset:][segment.rows]
-        parts.append((packed << _COUNT_BITS | segment.counts)[kept[offset:][segment.rows]])
+        sizes, firsts = np.diff(segment.starts), segment.starts[:-1]
+        rows = segment.gaps.cumsum(dtype=np.int64)
+        rows -= (rows[firsts] - segment.gaps[firsts] - offset).repeat(sizes)
+        parts.append((renumbered.repeat(sizes) | new_rows.take(rows))[(segment.gaps != _SKIP) & kept.take(rows)])
         offset += len(segment.keys)
-    postings = np.concatenate(parts)
-    postings.sort()
-    return _unpacked(keys[kept], terms, np.hstack([segment.lengths for segment in segments])[:, kept], postings)
+    lengths = np.hstack([segment.lengths for segment in segments])[:, kept]
+    return _listed(keys[kept], terms, np.concatenate(parts), lengths)
 
 
-def _joint_vocabulary(vocabularies: Sequence[Hashes]) -> tuple[Hashes, list[Hashes]]:
-    """Return the sorted union, and the position in it of each vocabulary's terms."""
-    terms, positions = np.unique(np.concatenate(vocabularies), return_inverse=True)
-    return terms, np.split(positions.astype(np.uint64), np.cumsum([len(part) for part in vocabularies[:-1]], dtype=int))
+def _joint_vocabulary(vocabularies: Sequence[Hashes]) -> tuple[Hashes, list[Keys]]:
+    """Return the sorted union, and the number in it of each vocabulary's terms, shifted to leave room for a row."""
+    terms, numbers = np.unique(np.concatenate(vocabularies), return_inverse=True)
+    return terms, np.split(numbers << _ROW_BITS, np.cumsum([len(part) for part in vocabularies[:-1]], dtype=int))
 
 
-def _unpacked(keys: Keys, terms: Hashes, lengths: NDArray[np.uint32], postings: NDArray[np.uint64]) -> Segment:
-    starts = postings.searchsorted(np.arange(len(terms), dtype=np.uint64) << (_ROW_BITS + _COUNT_BITS))
-    occurs = np.diff(starts, append=len(postings)) > 0
-    rows = (postings >> _COUNT_BITS).astype(np.uint32) & np.uint32((1 << _ROW_BITS) - 1)
-    bounds = np.append(starts[occurs], len(postings)).astype(np.uint32)
-    return Segment(keys, terms[occurs], lengths, bounds, rows, postings.astype(np.uint8))
+def _listed(keys: Keys, terms: Hashes, occurrences: Keys, lengths: NDArray[np.uint16]) -> Segment:
+    """Return the segment with these occurrences, each a term's number and a row."""
+    occurrences.sort()
+    starts = occurrences.searchsorted(np.arange(len(terms) + 1) << _ROW_BITS)
+    occurs = np.diff(starts) > 0
+    firsts, rows = starts[:-1][occurs], occurrences.astype(np.uint32)
+    gaps = np.diff(rows, prepend=np.uint32(0))
+    gaps[firsts] = rows[firsts]
+    long = np.flatnonzero(gaps >= _SKIP)
+    skips, gaps[long] = np.divmod(gaps[long], _SKIP)
+    places, starts = long.repeat(skips), np.append(firsts, len(gaps))
+    entries = np.insert(gaps.astype(np.uint16), places, _SKIP)
+    return Segment(keys, terms[occurs], (starts + places.searchsorted(starts)).astype(np.uint32), entries, lengths)

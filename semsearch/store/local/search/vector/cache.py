@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from semsearch._utils.batching import batched
-from semsearch.store.local.search.snapshot import Snapshot
+from semsearch.store.local.search.vector.columns import ColumnCache
+from semsearch.store.local.search.vector.snapshot import Snapshot
 from semsearch.store.local.sqlite.rows import BLOCK_ROWS, Block, vectors_after, vectors_at
 from semsearch.store.local.sqlite.schema import PASSAGE_BITS
 from semsearch.store.local.sqlite.snapshot_record import SnapshotRecord
@@ -26,6 +27,7 @@ class CachedVectors(NamedTuple):
     snapshot: Snapshot | None
     covered_key: int  # the snapshot's last document
     recent: list[Block] | None  # None where there are too many to keep
+    columns: ColumnCache | None = None
 
 
 class _Recent(NamedTuple):
@@ -51,6 +53,7 @@ class VectorCache:
         self._folder = folder
         self._lock = threading.Lock()
         self._snapshot: tuple[str, Snapshot | None] = ("", None)
+        self._columns: ColumnCache | None = None
         self._recent: dict[int, _Recent] = {}  # by the last key before them
 
     def found_damage(self, state: State) -> bool:
@@ -67,14 +70,18 @@ class VectorCache:
             keeps_scanning = state.pending or (state.snapshot and not state.snapshot.name)
             if rows > MAX_RECENT_ROWS and not (keeps_scanning and 4 * rows * state.dimension <= _MAX_SCANNED_BYTES):
                 self._recent = {}
-                return CachedVectors(snapshot, covered_key, None)
-            return CachedVectors(snapshot, covered_key, self._recent_blocks(connection, state, covered_key))
+                return CachedVectors(snapshot, covered_key, None, self._columns)
+            return CachedVectors(
+                snapshot, covered_key, self._recent_blocks(connection, state, covered_key), self._columns
+            )
 
     def _current_snapshot(self, record: SnapshotRecord | None) -> Snapshot | None:
         if (record.name if record else "") != self._snapshot[0]:
-            self._snapshot = ("", None)  # free the old one first
+            self._snapshot, self._columns = ("", None), None  # free the old one first
             if record and record.name:
-                self._snapshot = (record.name, Snapshot.read(self._folder, record))
+                snapshot = Snapshot.read(self._folder, record)
+                self._snapshot = record.name, snapshot
+                self._columns = ColumnCache(snapshot, record.last_key) if snapshot else None
         return self._snapshot[1]
 
     def _recent_blocks(self, connection: Connection, state: State, covered_key: int) -> list[Block]:

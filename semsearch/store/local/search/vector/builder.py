@@ -1,6 +1,5 @@
 """Decides when a snapshot is due, and builds it without holding up any search or small write."""
 
-import uuid
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,12 +9,13 @@ from typing import Literal
 import numpy as np
 
 from semsearch._utils.files import flush_to_disk
+from semsearch._utils.margins import ROWS_PER_CENTROID, list_count
 from semsearch.errors import StorageError
-from semsearch.store.local.search import training
 from semsearch.store.local.search.background import until_cancelled
-from semsearch.store.local.search.checksums import is_intact
-from semsearch.store.local.search.recall import RecallTest
-from semsearch.store.local.search.snapshot import Snapshot
+from semsearch.store.local.search.files import is_intact, remove_strays
+from semsearch.store.local.search.vector import training
+from semsearch.store.local.search.vector.recall import RecallTest
+from semsearch.store.local.search.vector.snapshot import PREFIX, Snapshot
 from semsearch.store.local.sqlite.database import Database
 from semsearch.store.local.sqlite.rows import BLOCK_ROWS, vector_keys, vectors_after, vectors_at
 from semsearch.store.local.sqlite.snapshot_record import SnapshotRecord
@@ -29,8 +29,11 @@ RECENT_ROWS = 4096  # written since the snapshot, before it is extended
 _EXTEND_AFTER_WRITES = 0.02  # if that is more, since measuring an extension reads every vector
 _RETRAIN_AFTER_WRITES = 0.5
 _RETRAIN_AFTER_DELETES = 0.2
-_TEST_QUERIES = 150  # in a group
+
+_LEAST_ROWS = 32
+_TEST_QUERIES = 120  # in a group
 _ROWS_PER_TEST_QUERY = 100
+_OUTLIER_SAMPLE = 8192
 
 
 def snapshot_due(state: State, *, intact: bool = True) -> Literal["drop", "train", "extend"] | None:
@@ -77,31 +80,26 @@ def _train(connection: Connection, state: State, folder: Path) -> SnapshotRecord
     """Return the record of a new snapshot. It names no file if none reaches the recall, and searches then scan."""
     record = SnapshotRecord(state.last_key, state.passages, state.written, state.passages, state.written)
     keys = vector_keys(connection)
-    if len(keys) < training.LEAST_TRAINING_ROWS:  # the model can read hardly any passage
+    if len(keys) < _LEAST_ROWS:  # the model can read hardly any passage
         return record
-    sample = _sample(connection, state, keys, training.training_rows(len(keys)))
+    sample = _sample(connection, state, keys, list_count(len(keys)) * ROWS_PER_CENTROID)
     snapshot, size = training.train(sample, len(keys)), _group_size(state)
     # The newest rows and the outliers are tested apart: they are of other kinds, and too few to show in the whole.
-    groups = [
-        _sample(connection, state, keys, 2 * size),
-        _sample(connection, state, keys[-RECENT_ROWS:], size),
-        training.outliers(snapshot, sample, size),
-    ]
+    unseen = _sample(connection, state, keys, _OUTLIER_SAMPLE, seed=1)
+    newest = _sample(connection, state, keys[-RECENT_ROWS:], size)
+    groups = [unseen[: 2 * size], newest, training.outliers(snapshot, unseen, size)]
     return _complete(connection, state, folder, snapshot, record, groups) or record
 
 
 def _extend(connection: Connection, state: State, folder: Path) -> SnapshotRecord | None:
-    """Return the record of the snapshot with the recent vectors added, or None if they do not suit its training."""
-    old = state.snapshot
+    """Return the record of the snapshot with the recent vectors added, or None if they do not suit its lists."""
+    old, keys = state.snapshot, vector_keys(connection)
     snapshot = old and Snapshot.read(folder, old)
-    if not (old and snapshot):
+    if not (old and snapshot) or len(keys) < _LEAST_ROWS:
         return None
-    keys = vector_keys(connection)
-    recent = keys[keys > snapshot.keys[-1]]
+    recent, size = keys[keys > snapshot.keys[-1]], _group_size(state)
     record = replace(old, last_key=state.last_key, rows=old.rows + state.written - old.written, written=state.written)
-    if len(keys) < training.LEAST_TRAINING_ROWS:
-        return None
-    sample, size = _sample(connection, state, recent if len(recent) else keys, RECENT_ROWS), _group_size(state)
+    sample = _sample(connection, state, recent if len(recent) else keys, _OUTLIER_SAMPLE)
     groups = [sample[:size], training.outliers(snapshot, sample, size)]
     return _complete(connection, state, folder, snapshot, record, groups)
 
@@ -114,23 +112,25 @@ def _complete(
     record: SnapshotRecord,
     test_groups: list[Vectors],
 ) -> SnapshotRecord | None:
-    """Fill the snapshot and test it on each group of stored vectors. Write it only if it passes."""
-    blocks = until_cancelled(vectors_after(connection, 0, state.dimension))
-    if not RecallTest(test_groups, training.filling(snapshot, blocks)).calibrate(snapshot, connection, state):
+    """Add the vectors that the snapshot lacks, and test it on each group of queries. Write it only if it passes."""
+    extension = training.Extension(snapshot)
+    test = RecallTest(test_groups, extension.passing(until_cancelled(vectors_after(connection, 0, state.dimension))))
+    snapshot = extension.snapshot()
+    if not test.calibrate(snapshot, connection, state):
         return None
-    name = f"snapshot-{uuid.uuid4().hex}.faiss"
-    checksum = snapshot.write(folder / name)
+    name, checksum = snapshot.write(folder)
     flush_to_disk(folder)
-    return replace(record, name=name, checksum=checksum, margins=tuple(snapshot.margins), noise=snapshot.noise)
+    margins = tuple(snapshot.margins)
+    return replace(record, name=name, checksum=checksum, margins=margins, deviations=snapshot.deviations)
 
 
 def _group_size(state: State) -> int:
     return min(_TEST_QUERIES, 2 + state.passages // _ROWS_PER_TEST_QUERY)
 
 
-def _sample(connection: Connection, state: State, keys: Keys, count: int) -> Vectors:
+def _sample(connection: Connection, state: State, keys: Keys, count: int, seed: int = 0) -> Vectors:
     """Return the vectors of up to `count` of these passages, in random order."""
-    generator = np.random.default_rng(0)
+    generator = np.random.default_rng(seed)
     chosen = np.sort(generator.choice(keys, min(count, len(keys)), replace=False))
     batches = np.array_split(chosen, len(chosen) // BLOCK_ROWS + 1)
     return generator.permutation(np.vstack([vectors_at(connection, part, state.dimension).vectors for part in batches]))
@@ -139,6 +139,4 @@ def _sample(connection: Connection, state: State, keys: Keys, count: int) -> Vec
 def _remove_strays(database: Database) -> None:
     with suppress(StorageError), database.read() as connection:
         record = read_state(connection).snapshot
-        for file in database.folder.glob("snapshot-*"):
-            if not record or file.name != record.name:
-                file.unlink()
+        remove_strays(database.folder.glob(f"{PREFIX}*"), [record.name] if record else [])

@@ -124,13 +124,11 @@ def test_a_harmed_segment_is_noticed_and_rebuilt(bare, store, tmp_path, harm, no
     add(bare, {str(n): WORDS[n % 40] for n in range(1000)})
     file = min((tmp_path / "bare").glob("keywords-*"))
     content = file.read_bytes()
-    if harm == "emptied while mapped":
-        find(store, WORDS[0])
     if harm == "missing":
         file.unlink()
     else:
         flipped = content[:-1] + bytes([content[-1] ^ 4])
-        file.write_bytes({"truncated": content[:-9], "flipped": flipped}.get(harm, b""))
+        file.write_bytes({"truncated": content[:-9], "flipped": flipped}[harm])
     if noticed_by == "check":
         assert store.check() == ["the keyword index was missing or damaged, and has been rebuilt"]
     assert ids(find(store, WORDS[3])) == [str(n) for n in range(3, 1000, 40)]

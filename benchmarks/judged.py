@@ -2,12 +2,15 @@
 
 import json
 import os
+from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
+from unittest.mock import patch
 
+import numpy as np
 from common import WORK, data
 
-from semsearch import Document, Index
+from semsearch import Document, Encoder, Index
 from semsearch.evaluation.metrics import measure
 from semsearch.reading.qrels import read_beir
 
@@ -44,6 +47,29 @@ class Beir:
     def fill(self, index):
         index.add([Document(text, id) for id, text in read_beir(self.folder, "test")[0].items()])
 
+    def defer(self, index):
+        if not (file := WORK / "quality" / f"{self.name}.jsonl").exists():
+            file.write_text("\n".join(self.index.export()), encoding="utf-8")
+        index.sync(file, defer=True)
+
+    @contextmanager
+    def unencoded(self):
+        """Yield a deferred index that keeps no vector, and a list that gets the passages which searches encode.
+
+        Their vectors are looked up in the complete index, which spares hours.
+        """
+        encoded, complete = [], self.index._store
+
+        def look_up(encoder, texts, **options):
+            encoded.extend(texts)
+            vectors = complete.known_vectors(texts, encoder.model)
+            return np.array([vectors[text] for text in texts])
+
+        with Index.open(WORK / "quality" / "deferred" / self.name, create=True) as index:
+            self.defer(index)
+            with patch.object(Encoder, "encode", look_up), patch.object(type(index._store), "writable", False):
+                yield index, encoded
+
     @cached_property
     def questions(self):
         test = self._split("test")
@@ -66,8 +92,11 @@ class Beir:
 class Repository(Beir):
     """A folder of source code. Every other repository, in alphabetical order, is held out whole."""
 
-    def fill(self, index, **options):
-        index.sync(self.folder / "files", **options)
+    def fill(self, index):
+        index.sync(self.folder / "files")
+
+    def defer(self, index):
+        index.sync(self.folder / "files", defer=True)
 
     @cached_property
     def questions(self):

@@ -61,11 +61,11 @@ class EncoderResolver:
         if not isinstance(choice, str | os.PathLike):  # an object cannot be loaded again with other options
             self._encoders[encoder.model, self._for_queries] = encoder
 
-    def choose_default(self, sample_texts: Sequence[str]) -> str | None:
+    def choose_default(self, language: str) -> str | None:
         """Choose the model of a new index by its language, unless one was named. Return any notice for the user."""
         if self._chosen:
             return None
-        self._default, notice = default_model(sample_texts)
+        self._default, notice = default_model(language)
         return notice
 
     def encoder(self, contents: Contents, role: Role) -> Encoder:
@@ -120,11 +120,10 @@ class EncoderResolver:
         return Encoder(encoder.backend, stored) if is_same else encoder
 
 
-def default_model(sample_texts: Sequence[str]) -> tuple[str, str | None]:
-    """Return the model for these texts where the user named none, and a notice if it is not the usual one."""
-    from semsearch.text.language import ENGLISH, detect_language
+def default_model(language: str) -> tuple[str, str | None]:
+    """Return the model for a language where the user named none, and a notice if it is not the usual one."""
+    from semsearch.text.language import ENGLISH
 
-    language = detect_language(sample_texts)
     if language == ENGLISH:
         return DEFAULT_MODEL, None
     return MULTILINGUAL_MODEL, (

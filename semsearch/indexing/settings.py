@@ -36,11 +36,12 @@ def adapt_to_sample(store: Store, resolver: EncoderResolver, sample: Sequence[It
     """Suit a new or small index to a job's first items. Return a notice if that chose another model."""
     contents, texts = store.contents(), [item.row.text for item in sample]
     outweighs_index = contents.is_new or (contents.searches_keywords and sum(map(len, texts)) > contents.characters)
-    if texts and outweighs_index and (language := detect_language(texts)) != contents.language:
+    language = detect_language(texts) if texts and outweighs_index else contents.language
+    if language != contents.language:
         store.update_settings({"language": language})
     if not contents.is_new or contents.model or all(item.vector is not None and not item.model for item in sample):
         return None
-    notice = resolver.choose_default(texts)
+    notice = resolver.choose_default(language)
     if any(item.vector is not None for item in sample):  # stored first, they would leave the index without a model
         store.use_model(resolver.encoder(contents, "passage").model)
     return notice

@@ -26,12 +26,14 @@ from semsearch.store.protocol import Contents, Store, WriteConflict
 from semsearch.types import Hit, Mode, ProgressCallback, Vectors
 
 LONG_TEXT = 300  # characters in the mean document, from which keywords help more than they hurt
+_CHARACTER_WEIGHTS = {"zh": 3, "ja": 2, "ko": 2}  # how many Latin letters one of their characters is worth
 _QUERIES_AT_ONCE = 256
 
 
 def auto_mode(contents: Contents) -> Mode:
     """Return the mode that `auto` takes for a text: hybrid for files and long rows, and dense for short texts."""
-    is_long = contents.files or contents.characters > LONG_TEXT * contents.documents
+    length = contents.characters * _CHARACTER_WEIGHTS.get(contents.language, 1)
+    is_long = contents.files or length > LONG_TEXT * contents.documents
     return "hybrid" if is_long and contents.searches_keywords else "dense"
 
 

@@ -68,11 +68,11 @@ def test_a_job_is_large_by_its_work(texts, characters, expected):
 
 def test_a_new_index_takes_the_multilingual_model_for_other_languages(tmp_path):
     store, resolver = open_store(tmp_path, create=True), EncoderResolver("auto", "auto", None)
-    assert resolver.choose_default(SENTENCES) is None
+    assert resolver.choose_default("en") is None
     assert resolver.encoder(store.contents(), "passage").model.name == DEFAULT_MODEL
-    assert MULTILINGUAL in resolver.choose_default(GERMAN)
+    assert MULTILINGUAL in resolver.choose_default("de")
     assert resolver.encoder(store.contents(), "passage").model.name.endswith(MULTILINGUAL)
     resolver.bind(store, DEFAULT_MODEL)
-    assert resolver.choose_default(GERMAN) is None
+    assert resolver.choose_default("de") is None
     assert resolver.encoder(store.contents(), "passage").model.name == DEFAULT_MODEL
     store.close()

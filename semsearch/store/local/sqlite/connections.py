@@ -1,10 +1,12 @@
 """Opens and closes SQLite's connections, and translates its errors."""
 
 import errno
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import quote
 
 from semsearch.errors import StorageError
 from semsearch.store.local.sqlite.codec import Damaged
@@ -76,9 +78,10 @@ class Pools:
 
     def __init__(self, file: Path, *, writable: bool) -> None:
         self._writable = writable
-        self.readers = Pool(f"{file.as_uri()}?mode=ro", _IDLE_READERS * writable)  # these never checkpoint
-        self.writer = Pool(f"{file.as_uri()}?mode=rw", 1, _WRITER_SETTINGS)
-        self.immutable = Pool(f"{file.as_uri()}?immutable=1", 0)  # these take no locks
+        address = f"file:{quote(os.fsencode(file), safe='')}"  # as_uri() would import an HTTP client, in 20 ms
+        self.readers = Pool(f"{address}?mode=ro", _IDLE_READERS * writable)  # these never checkpoint
+        self.writer = Pool(f"{address}?mode=rw", 1, _WRITER_SETTINGS)
+        self.immutable = Pool(f"{address}?immutable=1", 0)  # these take no locks
 
     def disconnect(self, *, checkpoint: bool) -> None:
         """Close the idle connections. With `checkpoint`, an index that nobody else has open is left without a log."""

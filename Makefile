@@ -4,7 +4,7 @@ WORK := benchmarks/.work
 # store comes first, since it writes the vectors that others use.
 BENCHMARKS ?= store fastest peak encoding fidelity indexing syncing cluster kinds analysis training serving width scale
 
-.PHONY: demo test reference bench
+.PHONY: demo test test-milvus reference bench
 
 demo: .venv/base
 	$(BIN)/semsearch index examples/corpus.txt
@@ -16,6 +16,9 @@ test: .venv/pinned
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-milvus: .venv/pinned $(WORK)/milvus/ready
+	$(BIN)/python benchmarks/standalone.py test
 
 reference: .venv/pinned
 	$(BIN)/python scripts/reference.py

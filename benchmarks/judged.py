@@ -79,7 +79,9 @@ class Beir:
         return [Question(*pair, half_of(position)) for position, pair in enumerate(test)]
 
     def score(self, question, hits):
-        return measure(list(map(self.judged_id, hits)), question.answer)["ndcg@10"]
+        """A file counts once, at its first hit."""
+        ids = list(map(self.judged_id, hits))
+        return measure([id if id not in ids[:rank] else "" for rank, id in enumerate(ids)], question.answer)["ndcg@10"]
 
     def judged_id(self, hit):
         return hit.id

@@ -1,5 +1,6 @@
 import os
 import uuid
+from contextlib import nullcontext
 from pathlib import Path
 
 os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", ORT_DISABLE_TELEMETRY="1", ANONYMIZED_TELEMETRY="False")
@@ -44,7 +45,8 @@ def counting(encoder):
 @pytest.fixture(scope="session")
 def milvus(tmp_path_factory):
     """Gives the address of a collection that does not exist yet."""
-    with milvus_lite(tmp_path_factory.mktemp("milvus")) as (_, server):
+    real = os.environ.get("SEMSEARCH_MILVUS")  # a server's address, in place of Milvus Lite
+    with nullcontext((None, real)) if real else milvus_lite(tmp_path_factory.mktemp("milvus")) as (_, server):
         yield lambda: f"{server}/test_{uuid.uuid4().hex}"
 
 

@@ -35,7 +35,8 @@ def set_passage_tokens(store: Store, tokens: int | None) -> None:
 def adapt_to_sample(store: Store, resolver: EncoderResolver, sample: Sequence[Item]) -> str | None:
     """Suit a new or small index to a job's first items. Return a notice if that chose another model."""
     contents, texts = store.contents(), [item.row.text for item in sample]
-    outweighs_index = contents.is_new or (contents.searches_keywords and sum(map(len, texts)) > contents.characters)
+    # Only a folder can stem its stored words anew.
+    outweighs_index = contents.is_new or (store.folder and sum(map(len, texts)) > contents.characters)
     language = detect_language(texts) if texts and outweighs_index else contents.language
     if language != contents.language:
         store.update_settings({"language": language})

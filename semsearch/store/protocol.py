@@ -40,7 +40,7 @@ def check_space(
 
 
 class Contents(NamedTuple):
-    """A summary that is cheap enough to read for every query. Milvus leaves the counts at 0: each costs a request."""
+    """A summary that is cheap enough to read for every query. In Milvus the counts are those of one batch."""
 
     model: ModelInfo | None
     dimension: int | None

@@ -15,11 +15,6 @@ from semsearch.types import DEFAULT_MODEL, Progress
 
 SENTENCES = CORPUS.read_text().splitlines()
 LONG = "The committee met again on Tuesday and agreed on nothing. " * 40
-GERMAN = [
-    "Der Zug nach Hamburg fährt heute leider erst eine Stunde später ab.",
-    "Wir haben gestern im Garten die letzten Äpfel geerntet und Kuchen gebacken.",
-    "Bitte schicken Sie mir die Rechnung bis zum Ende der nächsten Woche.",
-]
 
 
 def test_the_examples_in_the_docstrings_run():

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
-from support import CORPUS, add_numbered, milvus_lite, vectors_for
+from support import CORPUS, add_numbered, milvus_lite, vectors_for, write_lines
 
 from semsearch import Document, Index, SemsearchError
 from semsearch._utils.addresses import parse_address
@@ -28,7 +28,6 @@ def place(milvus):
 @pytest.mark.parametrize(
     ("attempt", "message"),
     [
-        (lambda index: index.search("pasta", mode="hybrid"), "cannot search by keywords"),
         (lambda index: index.compact(), "cannot erase deleted text"),
         (lambda index: index.reindex("all-MiniLM-L6-v2"), "cannot change its model"),
         (lambda index: index.add(["Fine.", Document("Many.", "1", {"n": list(range(5000))})]), 'metadata of "1"'),
@@ -40,6 +39,15 @@ def test_what_it_cannot_do_is_refused(index, attempt, message):
     with pytest.raises(SemsearchError, match=message):
         attempt(index)
     assert len(index) == 1
+
+
+def test_an_older_server_gives_no_keywords_and_says_so(place, encoder, monkeypatch, tmp_path):
+    monkeypatch.setattr(MilvusClient, "get_server_version", lambda *_, **__: "v2.4.9")
+    with Index.open(place("index"), create=True, model=encoder) as index:
+        index.sync(write_lines(tmp_path / "a.md", ["Penguins huddle."]))
+        assert (index.info().mode, len(index.search("birds"))) == ("dense", 1)
+        with pytest.raises(SemsearchError, match="cannot search by keywords"):
+            index.search("penguins", mode="hybrid")
 
 
 def test_a_foreign_collection_is_left_alone(place):

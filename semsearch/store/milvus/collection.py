@@ -3,9 +3,10 @@
 import base64
 import json
 import os
+import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -30,7 +31,8 @@ _LOAD_SECONDS = 600
 _KEYS_AT_ONCE = 256  # of rows that may have every column full
 _PAGE_ROWS = 8192
 _LEAST_EFFORT = 256  # HNSW's ef
-_INDEXES = {"digest": {"index_type": "INVERTED"}, "vector": {"index_type": "AUTOINDEX", "metric_type": "IP"}}
+_VECTOR_INDEX = {"index_type": "AUTOINDEX", "metric_type": "IP"}
+_WORD_INDEX = {"index_type": "SPARSE_INVERTED_INDEX", "metric_type": "BM25"}
 _READING = {"consistency_level": "Strong", "timeout": _WORK_SECONDS}  # the default may miss recent writes
 
 
@@ -42,6 +44,8 @@ class Layout(NamedTuple):
     is_made: bool
     settings: Mapping[str, Any]
     version: int
+    has_words: bool  # a full-text index, which format 1 and servers before 2.5 lack
+    sample: Sequence[int] = (0, 0, 0)  # the documents, characters and files of one batch, which stand for all
 
 
 class Collection:
@@ -64,25 +68,26 @@ class Collection:
                 if layout := self._describe(name):
                     with self._loading:
                         if layout.is_made and not self._is_loaded:
-                            self._load()
+                            self._load(layout)
                     return layout
         raise NotFoundError(f'no index at "{self.address.text}"; make one with `semsearch index`, or create=True')
 
     def reserve(self) -> None:
         """Create the stand-in."""
-        self._create(self._stand_in, _properties(None, None, {}), 2)
+        self._create(self._stand_in, Layout(None, None, False, {}, FORMAT_VERSION, self._server_is_at_least(2, 5)))
 
-    def make(self, model: ModelInfo | None, dimension: int, settings: Mapping[str, Any]) -> None:
+    def make(self, layout: Layout) -> None:
         """Create the collection in its stand-in's place."""
-        self._create(self._name, _properties(model, dimension, settings), dimension)
-        self._drop_stand_in()
+        self._create(self._name, layout._replace(is_made=True, has_words=self._server_is_at_least(2, 5)))
+        with suppress(StorageError), self._translated_errors():  # a writer may lack the privilege, and it does no harm
+            if self._describe(self._stand_in):
+                self._client.drop_collection(self._stand_in, timeout=_WORK_SECONDS)
 
     def save_layout(self, layout: Layout) -> None:
         """Record this model and these settings, under the current format version."""
-        name, dimension = (self._name, layout.dimension) if layout.is_made else (self._stand_in, None)
-        properties = _properties(layout.model, dimension, layout.settings)
+        name = self._name if layout.is_made else self._stand_in
         with self._translated_errors():
-            self._client.alter_collection_properties(name, properties, timeout=_WORK_SECONDS)
+            self._client.alter_collection_properties(name, _properties(layout), timeout=_WORK_SECONDS)
 
     def get(self, keys: Sequence[str], columns: Sequence[str]) -> dict[str, Entity]:
         """Return those of these rows that exist."""
@@ -126,13 +131,29 @@ class Collection:
         effort = {"metric_type": "IP", "params": {"ef": max(limit, _LEAST_EFFORT)}}
         with self._translated_errors():
             results = self._client.search(
-                self._name, queries.tolist(), expression, limit, ["key", *columns], effort, **_READING
+                self._name,
+                queries.tolist(),
+                expression,
+                limit,
+                ["key", *columns],
+                effort,
+                anns_field="vector",
+                **_READING,
             )
             return [[dict(hit["entity"]) for hit in hits] for hits in results]
 
-    def upsert(self, rows: Sequence[Entity], dimension: int) -> None:
+    def search_words(self, words: str, expression: str, limit: int) -> dict[str, float]:
+        """Return the BM25 of the best rows among those that match, by key and best first."""
+        settings = {"anns_field": "terms", "search_params": {"metric_type": "BM25"}, **_READING}
+        with self._translated_errors():
+            [hits] = self._client.search(self._name, [words], expression, limit, ["key"], **settings)
+            # Some releases of Milvus Lite give the score as a distance, below zero.
+            return {hit["entity"]["key"]: abs(hit["distance"]) for hit in hits if hit["distance"]}
+
+    def upsert(self, rows: Sequence[Entity], layout: Layout) -> None:
         """Write rows. One with no passage needs a vector too, and gets a random one: equal ones clog the graph."""
-        generator = np.random.default_rng()
+        generator, dimension = np.random.default_rng(), layout.dimension or 0
+        rows = [{"words": ""} | row for row in rows] if layout.has_words else rows
         with self._translated_errors():
             for batch in batched_by_weight(rows, lambda row: _size(row) + 4 * dimension, REQUEST_BYTES):
                 whole = [row if "vector" in row else row | {"vector": _noise(generator, dimension)} for row in batch]
@@ -150,34 +171,41 @@ class Collection:
             self._is_open = False
             self._client.close()
 
-    def _create(self, name: str, properties: dict[str, str], dimension: int) -> None:
+    def _create(self, name: str, layout: Layout) -> None:
+        columns = schema(layout.dimension or 2, with_words=layout.is_made and layout.has_words)
         with self._translated_errors():
             try:
-                self._client.create_collection(name, schema=schema(dimension), properties=properties, **_READING)
+                self._client.create_collection(name, schema=columns, properties=_properties(layout), **_READING)
             except MilvusException:
                 if not self._describe(name):  # else another writer came first
                     raise
 
-    def _drop_stand_in(self) -> None:
+    def _server_is_at_least(self, *version: int) -> bool:
         with self._translated_errors():
-            if self._describe(self._stand_in):
-                self._client.drop_collection(self._stand_in, timeout=_WORK_SECONDS)
+            numbers = re.findall(r"\d+", self._client.get_server_version(timeout=_ANSWER_SECONDS))
+        return tuple(map(int, numbers[:2])) >= version
 
-    def _load(self) -> None:
+    def _load(self, layout: Layout) -> None:
         """Create any missing index, which a killed writer may have left undone, and load the collection."""
-        for column, kind in _INDEXES.items():
-            existing = partial(self._client.list_indexes, self._name, field_name=column, timeout=_ANSWER_SECONDS)
-            if not existing():
-                index = self._client.prepare_index_params(column, **kind)
-                try:
-                    self._client.create_index(self._name, index, sync=False, timeout=_WORK_SECONDS)
-                except MilvusException:
-                    if not existing():  # else another reader came first
-                        raise
         # Loading needs a privilege that readers may lack, and can reset the number of replicas.
         if self._client.get_load_state(self._name, timeout=_WORK_SECONDS)["state"] != LoadState.Loaded:
+            by_digest = {"index_type": "INVERTED" if self._server_is_at_least(2, 4) else "Trie"}
+            self._ensure_index("digest", by_digest)
+            self._ensure_index("vector", _VECTOR_INDEX)
+            if layout.has_words:
+                self._ensure_index("terms", _WORD_INDEX)
             self._client.load_collection(self._name, timeout=_LOAD_SECONDS)
         self._is_loaded = True
+
+    def _ensure_index(self, column: str, kind: Mapping[str, str]) -> None:
+        existing = partial(self._client.list_indexes, self._name, field_name=column, timeout=_ANSWER_SECONDS)
+        if not existing():
+            index = self._client.prepare_index_params(column, **kind)
+            try:
+                self._client.create_index(self._name, index, sync=False, timeout=_WORK_SECONDS)
+            except MilvusException:
+                if not existing():  # else another reader came first
+                    raise
 
     def _describe(self, name: str) -> Layout | None:
         try:
@@ -201,7 +229,8 @@ class Collection:
             )
         model = model_from_json(notes["model"])
         dimension = model.dimension if model else notes["dimension"]
-        return Layout(model, dimension, bool(notes["dimension"]), notes.get("settings", {}), version)
+        rest = notes.get("settings", {}), version, notes.get("words", False), notes.get("sample", (0, 0, 0))
+        return Layout(model, dimension, bool(notes["dimension"]), *rest)
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:
@@ -219,23 +248,26 @@ class Collection:
             # The cause is left out, since its text could hold the token.
             raise StorageError(
                 f'Milvus at "{self.address.text}" did not answer, or refused ({" ".join(reason.split()):.300}); '
-                f"check that it is running, and the token in {TOKEN_VARIABLE}"
+                f"check that it is running and, if it asks for a login, the token in {TOKEN_VARIABLE}"
             ) from None
 
 
-def _properties(model: ModelInfo | None, dimension: int | None, settings: Mapping[str, Any]) -> dict[str, str]:
+def _properties(layout: Layout) -> dict[str, str]:
     notes = {
         "format": FORMAT_VERSION,
-        "model": model_to_json(model),
-        "dimension": dimension,
-        "settings": dict(settings),
+        "model": model_to_json(layout.model),
+        "dimension": layout.dimension if layout.is_made else None,
+        "settings": dict(layout.settings),
+        "words": layout.has_words,
+        "sample": layout.sample,
     }
     return {_PROPERTY: json.dumps(notes)}
 
 
 def _size(row: Entity) -> int:
     """Return an upper bound on a row's bytes, without its vector."""
-    return 300 + 4 * len(row["body"]) + 10 * (len(row["facts"]) + len(row["holders"])) + 50 * len(row["ordinals"])
+    text = 4 * len(row["body"]) + len(row.get("words", ""))
+    return 300 + text + 10 * (len(row["facts"]) + len(row["holders"])) + 50 * len(row["ordinals"])
 
 
 def _noise(generator: np.random.Generator, dimension: int) -> Vectors:

@@ -13,7 +13,9 @@ from semsearch.errors import StorageError
 from semsearch.store.milvus.collection import Collection
 from semsearch.store.milvus.filtering import Columns
 from semsearch.store.milvus.schema import KEY_LENGTH, MOST_BYTES, Entity, Holds, Part, entity, key_of
+from semsearch.store.milvus.words import passage_words
 from semsearch.store.protocol import Stored
+from semsearch.text.analyzer import Analyzer
 from semsearch.types import Document, Occurrence, Span, Vectors
 
 _PIECE_CHARACTERS = MOST_BYTES // 4
@@ -70,8 +72,8 @@ def row_number(key: str) -> int:
     return int(key[-6:], 16) if len(key) > KEY_LENGTH else 0
 
 
-def as_rows(record: Record, vectors: Vectors, columns: Columns) -> list[Entity]:
-    """Return a document's rows, the head first."""
+def as_rows(record: Record, vectors: Vectors, columns: Columns, analyzer: Analyzer | None) -> list[Entity]:
+    """Return a document's rows, the head first. They have words if there is an analyzer."""
     spans = [[span.start, span.end, span.readable, span.heading] for span in record.spans]
     extras: dict[str, Any] = {"lines": [[holder, lines] for holder, lines in record.holders.items() if lines]}
     if record.overrides:
@@ -88,7 +90,10 @@ def as_rows(record: Record, vectors: Vectors, columns: Columns) -> list[Entity]:
     rows[0] |= {"serial": record.serial, "pieces": len(pieces), "holders": sorted(record.holders)}
     for row, piece in zip(rows, pieces, strict=False):
         row["body"] = piece
+    document = record.document()
     for row, span in zip(rows, record.spans, strict=False):
+        if analyzer:
+            row["words"] = passage_words(analyzer, document, span)
         row["holds"] = int(Holds.VECTOR if span.readable else Holds.UNREADABLE)
         if span.readable:
             row["vector"] = next(remaining)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 from typing import Any
 
-from pymilvus import CollectionSchema, DataType, FieldSchema
+from pymilvus import CollectionSchema, DataType, FieldSchema, Function, FunctionType
 
 type Entity = dict[str, Any]  # one row
 
@@ -32,7 +32,8 @@ class Holds(IntEnum):
     VECTOR = 2
 
 
-def schema(dimension: int) -> CollectionSchema:
+def schema(dimension: int, *, with_words: bool) -> CollectionSchema:
+    """Return the columns, and with `with_words` those of the full-text index."""
     numbers = {"element_type": DataType.INT64, "max_capacity": MOST_ELEMENTS}
     columns = [
         FieldSchema("key", DataType.VARCHAR, is_primary=True, max_length=64),
@@ -48,11 +49,17 @@ def schema(dimension: int) -> CollectionSchema:
         FieldSchema("ordinals", DataType.JSON),
         FieldSchema("vector", DataType.FLOAT_VECTOR, dim=dimension),
     ]
-    return CollectionSchema(columns)
+    if not with_words:
+        return CollectionSchema(columns)
+    columns += [
+        FieldSchema("words", DataType.VARCHAR, max_length=MOST_BYTES, enable_analyzer=True),
+        FieldSchema("terms", DataType.SPARSE_FLOAT_VECTOR),
+    ]
+    return CollectionSchema(columns, functions=[Function("bm25", FunctionType.BM25, "words", "terms")])
 
 
 def entity(key: str, part: Part, **columns: Any) -> Entity:
-    """A row, but for its vector. Every column needs a value."""
+    """Return a row, but for its vector and its words. Every column needs a value."""
     blank = {"holds": Holds.NO_PASSAGE.value, "serial": 0, "version": 0, "pieces": 0, "body": "", "digest": ""}
     return blank | {"key": key, "part": part.value, "holders": [], "facts": [], "ordinals": {}} | columns
 
@@ -66,5 +73,5 @@ def number_of(*parts: object) -> int:
 
 
 def listed(values: Iterable[int | str]) -> str:
-    """For an expression. Only numbers and digests come here: users' text is never part of one."""
+    """Return a list for an expression. Only numbers and digests come here: users' text is never part of one."""
     return json.dumps(list(values))

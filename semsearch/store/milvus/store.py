@@ -18,13 +18,13 @@ from semsearch.errors import InputError, NotFoundError
 from semsearch.filters.tree import Condition, Filter
 from semsearch.store.candidates import Candidate, SearchRequest
 from semsearch.store.changes import apply_changes
-from semsearch.store.fields import flatten, summarize
+from semsearch.store.fields import flatten, is_file, summarize
 from semsearch.store.milvus import catalog
 from semsearch.store.milvus.collection import Collection, Layout
 from semsearch.store.milvus.documents import Record, head_key, read_records, read_with_vectors
 from semsearch.store.milvus.filtering import Translator
 from semsearch.store.milvus.schema import FORMAT_VERSION, Holds, Part, key_of, listed
-from semsearch.store.milvus.search import find_candidates
+from semsearch.store.milvus.search import CandidateSearch
 from semsearch.store.milvus.writes import DocumentWriter
 from semsearch.store.mistakes import MAX_SUGGESTED_VALUES, no_field, suggest_value
 from semsearch.store.protocol import (
@@ -139,11 +139,15 @@ class MilvusStore:
                 if not layout.is_made:
                     if layout.dimension:
                         check_space(passages.model, dimension, layout.model, layout.dimension)
-                    self._collection.make(layout.model or passages.model, dimension, layout.settings)
+                    self._collection.make(layout._replace(model=layout.model or passages.model, dimension=dimension))
                     layout = self._collection.layout()
                 check_space(passages.model, dimension, layout.model, layout.dimension)
             if not layout.is_made:
                 raise WriteConflict
+            files = sum(is_file(row.metadata) for row in rows)
+            sample = len(rows), sum(len(row.text) for row in rows), files or layout.sample[2]
+            if (bool(sample[2]), sample[0]) > (bool(layout.sample[2]), layout.sample[0]):
+                self._collection.save_layout(layout := layout._replace(sample=sample))
             return self._writer(layout).put(rows, passages, changing)
 
     def update(self, ids: Sequence[str] | None, filter: Filter | None, changes: Mapping[str, Any]) -> int:
@@ -238,13 +242,15 @@ class MilvusStore:
         return suggest_value(filter, occurs, texts_of)
 
     def candidates(self, request: SearchRequest) -> list[list[Candidate]]:
-        if request.keywords is not None or request.vectors is None:
-            raise self._cannot("search by keywords", "use the dense mode, or `semsearch copy` it to a folder")
         layout = self._collection.layout()
         if not layout.is_made:
-            return [[] for _ in request.vectors]
-        check_space(request.model, request.vectors.shape[1], layout.model, layout.dimension)
-        return find_candidates(self._collection, request, self._matching(request.filter), self._paths)
+            return [[] for _ in range(request.query_count)]
+        if request.keywords is not None and not layout.has_words:
+            advice = "use the dense mode, or `semsearch copy` it to a new collection on Milvus 2.5 or later"
+            raise self._cannot("search by keywords without a full-text index", advice)
+        if request.vectors is not None:
+            check_space(request.model, request.vectors.shape[1], layout.model, layout.dimension)
+        return CandidateSearch(self._collection, request, self._matching(request.filter), self._paths).run()
 
     def idf(self, terms: Iterable[str]) -> dict[str, float]:
         return {}
@@ -273,10 +279,9 @@ class MilvusStore:
         return layout.dimension if layout.is_made else None
 
     def _writer(self, layout: Layout) -> DocumentWriter:
-        assert layout.dimension
         if layout.version < FORMAT_VERSION:  # an earlier release could not read the new rows, and must say so
             self._collection.save_layout(layout)
-        return DocumentWriter(self._collection, layout.dimension)
+        return DocumentWriter(self._collection, layout)
 
     def _write(self, change: Callable[[DocumentWriter], int]) -> int:
         with self._writing:
@@ -323,6 +328,6 @@ class MilvusStore:
 
 
 def _contents(layout: Layout) -> Contents:
-    return Contents(
-        layout.model, layout.dimension, not layout.is_made, layout.settings, searches_keywords=False, can_defer=False
-    )
+    documents, characters, files = layout.sample
+    contents = Contents(layout.model, layout.dimension, not layout.is_made, layout.settings, documents, can_defer=False)
+    return contents._replace(characters=characters, files=files, searches_keywords=layout.has_words)

@@ -15,11 +15,13 @@ from semsearch.errors import InputError
 from semsearch.store.changes import Holders, find_changes, stored_row, visible_metadata
 from semsearch.store.milvus import catalog
 from semsearch.store.milvus.catalog import holder_of
-from semsearch.store.milvus.collection import Collection
+from semsearch.store.milvus.collection import Collection, Layout
 from semsearch.store.milvus.documents import Record, as_rows, head_key, read_records, read_with_vectors
 from semsearch.store.milvus.filtering import columns_of
 from semsearch.store.milvus.schema import KEY_LENGTH, MOST_ELEMENTS, Part, listed
 from semsearch.store.protocol import FinishedSource, KnownSource, Passages, WriteConflict, Written
+from semsearch.text.analyzer import Analyzer
+from semsearch.text.language import ENGLISH
 from semsearch.types import Vectors
 
 _AT_ONCE = 4096
@@ -29,8 +31,9 @@ _ABANDONED_NANOSECONDS = 24 * 3600 * 10**9
 class DocumentWriter:
     """Writes documents to a collection that has been made."""
 
-    def __init__(self, collection: Collection, dimension: int) -> None:
-        self._collection, self._dimension = collection, dimension
+    def __init__(self, collection: Collection, layout: Layout) -> None:
+        self._collection, self._layout, self._dimension = collection, layout, layout.dimension or 0
+        self._analyzer = Analyzer(layout.settings.get("language", ENGLISH)) if layout.has_words else None
 
     def put(self, rows: Sequence[Row], passages: Passages, changing: Several[str]) -> Written:
         """Store a batch, as `Store.put` describes."""
@@ -158,17 +161,17 @@ class DocumentWriter:
             if len(record.holders) > MOST_ELEMENTS:
                 raise InputError(f'"{record.id}" is in over {MOST_ELEMENTS:,} files, which Milvus cannot record')
             columns = columns_of(record.id, json.loads(record.metadata_json))
-            head, *rest = as_rows(record, vectors, columns)
+            head, *rest = as_rows(record, vectors, columns, self._analyzer)
             heads.append(head)
             tails += rest
             fields |= columns.fields
         self._save_sources(sources)
-        self._collection.upsert([*catalog.field_rows(fields), *tails], self._dimension)
-        self._collection.upsert(heads, self._dimension)
+        self._collection.upsert([*catalog.field_rows(fields), *tails], self._layout)
+        self._collection.upsert(heads, self._layout)
         self._collection.delete([key for new, _ in documents if new.id in old for key in old[new.id].keys()[1:]])
 
     def _save_sources(self, sources: Mapping[str, KnownSource]) -> None:
-        self._collection.upsert([catalog.source_row(*source) for source in sources.items()], self._dimension)
+        self._collection.upsert([catalog.source_row(*source) for source in sources.items()], self._layout)
 
     def _drop(self, records: Sequence[Record]) -> int:
         keys = [record.keys() for record in records]

@@ -14,6 +14,7 @@ from semsearch.store.candidates import Candidate
 DEFINITION_BOOST = 0.25
 SIZE_BOOST = 0.035  # for each factor of e in a file's length
 SIDE_CODE_WEIGHT = 0.6
+SAME_FILE_WEIGHT = 0.6  # of a passage, for each better one in its file
 _TYPICAL_FILE = 4000  # characters
 
 _TEST_FILE = re.compile(
@@ -26,7 +27,12 @@ _ASKS_FOR_TESTS = re.compile(r"(?i)\b(?:tests|tested|unit test|test (?:for|of|th
 _MENTIONS_EXAMPLES = re.compile(r"(?i)\b(?:example|sample|demo|bench)")
 
 
-def code_priors(query: str, pool: Sequence[Candidate], *, passages: bool) -> Scores:
+def is_code(pool: Sequence[Candidate]) -> bool:
+    """Return whether most of the candidates are source code."""
+    return 2 * sum(format_of(candidate.document.metadata) is CODE for candidate in pool) > len(pool)
+
+
+def code_priors(query: str, pool: Sequence[Candidate]) -> Scores:
     """Return a factor for each candidate's score. It is 1 for all that is not code."""
     factors = np.ones(len(pool))
     formats = [format_of(candidate.document.metadata) for candidate in pool]
@@ -44,8 +50,8 @@ def code_priors(query: str, pool: Sequence[Candidate], *, passages: bool) -> Sco
             factors[row] = weights[_kind_of(path[shared:].replace(os.sep, "/"))]
             if not named.isdisjoint(defined_names(pool[row].text, path)):
                 factors[row] *= 1 + DEFINITION_BOOST / len(words) ** 0.5
-            if not passages:  # a longer file holds more of the program, and BM25 counts its length against it
-                factors[row] *= 1 + SIZE_BOOST * log(len(pool[row].document.text) / _TYPICAL_FILE)
+            # A longer file holds more of the program, and BM25 counts its length against it.
+            factors[row] *= 1 + SIZE_BOOST * log(len(pool[row].document.text) / _TYPICAL_FILE)
     return factors
 
 

@@ -1,7 +1,7 @@
 """Searching an index whose vectors are still to come.
 
-Keywords propose a fixed number of passages, in two rounds, and only those are encoded. The second round adds the
-strongest terms of the best passages so far, which reaches answers that the query's own words rank low.
+Keywords propose a fixed number of passages, and only those are encoded. Prose gets a second round, with the strongest
+terms of the best passages so far, which reaches answers that the query's own words rank low. Code gains little from it.
 """
 
 import sys
@@ -17,9 +17,10 @@ import numpy as np
 from semsearch._utils.batching import batched
 from semsearch._utils.progress import ProgressTracker
 from semsearch._utils.vectors import cosines
-from semsearch.search.fusion import field_weights, fuse
+from semsearch.search.code_priors import code_priors, is_code
+from semsearch.search.fusion import field_weights, fuse, keyword_scores
 from semsearch.search.queries import analyzer_of
-from semsearch.search.ranked import identity, rank
+from semsearch.search.ranked import identity, rank, spread_over_documents
 from semsearch.store.candidates import Candidate, KeywordQuery, SearchRequest
 from semsearch.store.protocol import Contents, Store
 from semsearch.types import ProgressCallback, Vectors
@@ -27,8 +28,10 @@ from semsearch.types import ProgressCallback, Vectors
 if TYPE_CHECKING:
     from semsearch.encoding.encoder import Encoder
 
-ROUND_CHARACTERS = 20_000  # about 24 passages of a file
+ROUND_CHARACTERS = 12_000  # about 24 passages of code
 ROUND_LIMITS = (24, 256)  # in passages
+REPEAT_WEIGHT = 0.85  # of a passage's claim to be encoded, for each better one in its document
+_OFFERED = 4  # passages that keywords offer for each one that is encoded
 FEW_ROUNDS = 3  # a remainder of up to this many rounds is encoded at once
 EXPANSION_PASSAGES = 3
 EXPANSION_TERMS = 20
@@ -84,16 +87,22 @@ class DeferredSearch:
         """Return the store's candidates, after encoding the pending ones among them."""
         return self._with_cosines(request, self._store.candidates(request))
 
-    def promising(self, request: SearchRequest, keywords: Sequence[KeywordQuery], wanted: int) -> list[list[Candidate]]:
-        """Return the candidates that two rounds of keywords propose, and the nearest of those encoded already."""
+    def promising(
+        self, request: SearchRequest, texts: Sequence[str], keywords: Sequence[KeywordQuery], wanted: int
+    ) -> list[list[Candidate]]:
+        """Return the candidates that keywords propose, and the nearest of those encoded already."""
         size = max(self._round, wanted)
         if self._little_remains(request, max(FEW_ROUNDS, 2 * len(keywords)) * size):
             return self.complete(request)
         by_keywords = replace(request, keywords=keywords, by_vector=0, by_keywords=size, min_score=None)
-        first = self.as_requested(by_keywords)
-        if not all(map(self._is_convincing, keywords, first, strict=True)):
+        best_of_each = self._store.candidates(by_keywords)
+        if not all(map(self._is_convincing, keywords, best_of_each, strict=True)):
             return self.complete(request)
-        second = self._second_round(by_keywords, keywords, first)
+        others = self._store.candidates(replace(by_keywords, by_keywords=_OFFERED * size, passages=True))
+        offers = zip(texts, best_of_each, others, strict=True)
+        shortlists = [_shortlist(text, _distinct([*best, *rest]), by_keywords, wanted) for text, best, rest in offers]
+        first = self._with_cosines(by_keywords, shortlists)
+        second = [[] for _ in first] if all(map(is_code, first)) else self._second_round(by_keywords, keywords, first)
         if self._little_remains(request, FEW_ROUNDS * size):  # or else the same search would next give other hits
             return self.complete(request)
         nearest = self._store.candidates(replace(request, by_keywords=0))
@@ -171,6 +180,19 @@ class DeferredSearch:
             self._vectors |= encoded
             if self._store.writable:
                 self._store.fill(self._encoder.model, encoded)
+
+
+def _shortlist(text: str, offered: Sequence[Candidate], request: SearchRequest, wanted: int) -> list[Candidate]:
+    """Return the passages to encode: enough for the hits wanted, and then more of the most promising documents.
+
+    A long file's best passage by words is often not its best by meaning, so it gets several chances.
+    """
+    if not offered:
+        return []
+    scores = keyword_scores(offered, request.field_weights) * code_priors(text, offered)
+    hits = rank(offered, scores, passages=request.passages)[:wanted]
+    by_claim = spread_over_documents(rank(offered, scores), REPEAT_WEIGHT)
+    return _distinct(entry.candidate for entry in (*hits, *by_claim))[: request.by_keywords]
 
 
 def _distinct(candidates: Iterable[Candidate]) -> list[Candidate]:

@@ -1,5 +1,6 @@
 """A candidate with its score, and the helpers that every ranking stage shares."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -33,6 +34,15 @@ def rank(candidates: Sequence[Candidate], scores: Iterable[float], *, passages: 
     for entry in scored:
         best.setdefault(identity(entry.candidate, passages=passages), entry)
     return list(best.values())
+
+
+def spread_over_documents(ranking: Sequence[Ranked], weight: float) -> list[Ranked]:
+    """Return passages reordered, each score shrunk by `weight` for every better passage of the same document."""
+    repeats, scores = Counter[str | None](), []
+    for candidate, score in ranking:
+        scores.append(min(score, score * weight ** repeats[candidate.document.id]))
+        repeats[candidate.document.id] += 1
+    return rank([entry.candidate for entry in ranking], scores)
 
 
 def unzip(ranking: Sequence[Ranked]) -> tuple[list[Candidate], Scores]:

@@ -7,11 +7,11 @@ hits above it. The first hits therefore always come from a pool of one size, and
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from semsearch.search.code_priors import code_priors
+from semsearch.search.code_priors import SAME_FILE_WEIGHT, code_priors, is_code
 from semsearch.search.diversity import diversify
 from semsearch.search.feedback import with_adjacency, with_feedback
 from semsearch.search.fusion import field_weights, fuse, keyword_scores
-from semsearch.search.ranked import Ranked, identity, rank
+from semsearch.search.ranked import Ranked, identity, rank, spread_over_documents
 from semsearch.search.request import SearchOptions
 from semsearch.search.reranking import rerank
 from semsearch.store.candidates import Candidate
@@ -58,9 +58,13 @@ class Ranking:
         passages = self._options.passages
         if self._mode == "dense":
             return rank(pool, (entry.cosine or 0 for entry in pool), passages=passages)
-        weights = field_weights(passages=passages)
+        # An answer in prose runs across neighbouring passages. In code it is one file's best, and the others can wait.
+        is_running_text = passages and not is_code(pool)
+        weights = field_weights(passages=is_running_text)
         scores = keyword_scores(pool, weights) if self._mode == "keyword" else fuse(pool, weights)
-        ranking = rank(pool, scores * code_priors(self._text, pool, passages=passages), passages=passages)
-        if self._mode == "keyword":
-            return ranking
-        return with_adjacency(ranking) if passages else with_feedback(ranking)
+        ranking = rank(pool, scores * code_priors(self._text, pool), passages=passages)
+        if is_running_text:
+            return ranking if self._mode == "keyword" else with_adjacency(ranking)
+        if self._mode == "hybrid":
+            ranking = with_feedback(ranking)
+        return spread_over_documents(ranking, SAME_FILE_WEIGHT) if passages else ranking

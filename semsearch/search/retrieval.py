@@ -105,7 +105,7 @@ class _Search:
             return [[] for _ in range(count)]
         mode = options.mode if options.mode != "auto" else auto_mode(contents) if texts else "dense"
         request = SearchRequest(
-            field_weights=field_weights(passages=options.passages),
+            field_weights=field_weights(passages=False),
             passages=options.passages,
             filter=self._filter,
             sources=sources_in_scope(self._store, contents, options),
@@ -199,4 +199,4 @@ class _Search:
         if mode == "keyword":
             return deferred.as_requested(request)
         keywords = request.keywords or [KeywordQuery(query.terms) for query in keyword_queries(contents, texts)]
-        return deferred.promising(request, keywords, options.offset + options.k)
+        return deferred.promising(request, texts, keywords, options.offset + options.k)

@@ -23,7 +23,7 @@ MODELS = {
     "intfloat/e5-small-v2": "English",
     "paraphrase-multilingual-MiniLM-L12-v2": "About 50",
 }
-COLLECTIONS = {"SciFact": "scifact", "Cranfield": "cranfield", "FAQ": "covid-faq", "XQuAD de": "xquad-de"}
+COLLECTIONS = {"Cranfield": "cranfield", "FAQ": "covid-faq", "XQuAD de": "xquad-de"}
 
 
 def passages_of(encoder, texts):

@@ -1,4 +1,4 @@
-"""Every command, library call and HTTP route on 10, 10,000 and all the sentences: time and peak memory."""
+"""Every command, library call and HTTP route on 10, 5,000 and 50,000 sentences: time and peak memory."""
 
 import csv
 import json
@@ -12,11 +12,11 @@ from collections import defaultdict, deque
 from pathlib import Path
 from statistics import median
 
-from common import MODEL, SEMSEARCH, WORK, peak_megabytes, seconds, sentences
+from common import SEMSEARCH, WORK, peak_megabytes, seconds, sentences
 from results import report
 
 QUERY = "A man is eating pasta."
-MOST_PAIRS = 5000  # evaluating and training on more only repeats the encoder's rate
+MOST_PAIRS = 2500  # evaluating and training on more only repeats the encoder's rate
 FOLDER = WORK / "width"
 # A child's peak memory starts at its parent's, so a small process stands in between.
 _LAUNCH = "import os, sys; _, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0); "
@@ -52,18 +52,10 @@ def write_table(file, rows):
     return file
 
 
-def other_model():
-    """The default model under another fingerprint, which `reindex` must encode anew at the same speed."""
-    from semsearch.encoding.model.hub import locate
-
-    folder = shutil.copytree(locate(MODEL).folder, FOLDER / "model", dirs_exist_ok=True)
-    (folder / "sentence_bert_config.json").write_text('{"max_seq_length": 255}')
-    return folder
-
-
 def commands(texts, index):
     table, copy, scratch = index.with_suffix(".csv"), FOLDER / "copy", FOLDER / "scratch"
-    for folder in (index, copy, scratch):
+    deferred, sheet = FOLDER / "deferred", FOLDER / "out.xlsx"
+    for folder in (index, copy, scratch, deferred):
         shutil.rmtree(folder, ignore_errors=True)
     write_table(table, [("id", "text", "rank"), *((row, text, row % 1000) for row, text in enumerate(texts))])
     queries = write_table(FOLDER / "queries.csv", [("id", "text"), *enumerate(texts[:1000])])
@@ -75,29 +67,40 @@ def commands(texts, index):
     return {
         "`index`": ("index", table, *at),
         "`index`, unchanged": ("index", table, *at),
+        "`index --defer`": ("index", table, "--defer", "--index", deferred),
+        "`query`, deferred": ("query", texts[5], "--index", deferred),
         "`query`": ("query", QUERY, *at),
         "`query --where`, 1%": ("query", QUERY, "--where", "rank<10", *at),
         "`query --mode hybrid`": ("query", QUERY, "--mode", "hybrid", *at),
         "`query --rerank`": ("query", QUERY, "--rerank", *at),
         "`query --exact`": ("query", QUERY, "--exact", *at),
+        "`query --diversity --context`": ("query", QUERY, "--diversity", 0.5, "--context", 1, *at),
+        "`query --offset 1000`": ("query", QUERY, "--mode", "hybrid", "--offset", 1000, *at),
         "`query --like`": ("query", "--like", 1, *at),
         "`query --file`, up to 1,000": ("query", "--file", queries, *at),
         "`get`": ("get", 1, *at),
         "`info`": ("info", *at),
         "`list`": ("list", *at),
+        "`list -o` CSV": ("list", "-o", sheet.with_suffix(".csv"), *at),
+        "`list -o` xlsx": ("list", "-o", sheet, *at),
+        "`list -o` Parquet": ("list", "-o", sheet.with_suffix(".parquet"), *at),
+        "`fields`": ("fields", *at),
         "`export`": ("export", *at),
         "`check`": ("check", *at),
         "`cluster`": ("cluster", *at),
+        "`cluster`, as CSV": ("cluster", "-k", 5, "--format", "csv", *at),
         "`duplicates`": ("duplicates", *at),
+        "`duplicates --pairs`": ("duplicates", "--pairs", "--format", "csv", *at),
         "`mcp`, start and stop": ("mcp", *at),
         "`eval retrieval`, up to 1,000": ("eval", "retrieval", "--queries", queries, "--qrels", qrels, *at),
         "`eval sts`": has_pairs and ("eval", "sts", scored),
         "`train sts --epochs 1`": has_pairs and ("train", "sts", scored, "--epochs", 1, "-o", scratch),
         "`embed --precision auto`": ("embed", table, "--precision", "auto", "-o", FOLDER / "out.npy"),
         "`copy`": ("copy", index, copy),
+        "`update`, half of them": ("update", "--where", "rank<500", "--set", "seen=true", *in_copy),
         "`delete`": ("delete", 1, *in_copy),
         "`compact`": ("compact", *in_copy),
-        "`reindex`": ("reindex", "--model", other_model(), *in_copy),
+        "`reindex`": ("reindex", *in_copy),
     }
 
 
@@ -113,6 +116,7 @@ def library(folder):
             "`get`": lambda: index.get("1"),
             "`info`": index.info,
             "`documents`, 10 by a filter": lambda: deque(index.documents(where={"rank": {"$ne": 3}}, limit=10)),
+            "`count`, by a filter": lambda: index.count(where="rank<500"),
             "`search`": lambda: index.search(QUERY),
             "`search`, keyword": lambda: index.search(QUERY, mode="keyword"),
             "`search`, hybrid": lambda: index.search(QUERY, mode="hybrid"),
@@ -132,9 +136,15 @@ def routes(index):
         "GET /documents/1": None,
         "GET /search?q=pasta": None,
         "POST /search": {"query": QUERY, "mode": "hybrid"},
+        "GET /revision": None,
+        "POST /list": {"where": "rank<500"},
+        "POST /fields": {"where": "rank<500"},
         "GET /clusters": None,
+        "POST /clusters/documents": {"topic": "1", "where": "rank<500"},
+        "POST /clusters/points": {"ids": ["1", "2", "3"]},
         "POST /v1/embeddings": {"input": [QUERY]},
         "POST /documents": {"documents": [{"id": "new", "text": QUERY}]},
+        "POST /update": {"ids": ["new"], "metadata": {"seen": True}},
         "POST /delete": {"ids": ["new"]},
     }
     opener, started = urllib.request.build_opener(urllib.request.ProxyHandler({})), time.perf_counter()
@@ -154,7 +164,7 @@ def routes(index):
 def main():
     FOLDER.mkdir(parents=True, exist_ok=True)
     every = sentences()
-    sizes = [10, 10_000, len(every)]
+    sizes = [10, 5000, 50_000]
     tables = {name: defaultdict(list) for name in ("commands", "library", "routes")}
     for size in sizes:
         index = FOLDER / str(size)

@@ -10,8 +10,8 @@ import numpy as np
 from semsearch.search.ranked import Scores
 from semsearch.store.candidates import Candidate, FieldScores
 
-KEYWORD_WEIGHT = 0.5
-DOCUMENT_WEIGHT = 0.6  # of the text's BM25; the passage has the rest
+KEYWORD_WEIGHT = 0.6
+DOCUMENT_WEIGHT = 0.8  # of the text's BM25; the passage has the rest
 PATH_WEIGHT = 0.8
 NAMES_WEIGHT = 0.35
 _MAX_KEYWORD_SCORE = 3  # bounds a match in names where no text matches well

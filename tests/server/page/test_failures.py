@@ -72,7 +72,7 @@ def test_an_empty_index_says_so_until_it_has_documents(live, visit_live):
 def test_a_query_that_the_model_cannot_read_is_searched_by_its_words(visit, site):
     page = visit(site, "?q=银行卡&mode=dense")
     expect(page.locator("#advice")).to_contain_text("its exact words were searched for")
-    expect(page.locator(".card .origin")).to_have_text(["chinese"])
+    expect(page.locator(".card .origin")).to_have_text(["id chinese"])
     page.get_by_label("Search", exact=True).fill("ក្រុងភ្នំពេញ")
     expect(page.locator("#advice")).to_contain_text("Try it in the language of the documents")
     expect(page.locator("#results")).not_to_contain_text("model")

@@ -41,7 +41,7 @@ def test_dates_and_numbers_have_ranges(visit, site):
     page.get_by_label("opened to", exact=True).fill("2024-02-15")
     expect(page.get_by_role("status")).to_have_text("8 documents match")
     page.get_by_label("amount from", exact=True).fill("9.5")
-    expect(page.locator(".card .origin")).to_have_text(["T-9", "T-10"])
+    expect(page.locator(".card .origin")).to_have_text(["id T-9", "id T-10"])
     page.reload()
     expect(page.get_by_label("amount from", exact=True)).to_have_value("9.5")
 

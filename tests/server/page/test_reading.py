@@ -21,7 +21,7 @@ def test_a_long_row_has_its_id_all_its_fields_and_a_way_to_the_rest(visit, site)
     assert len(LONG_ROW) > 10_000 * 0.9
     page = visit(site, "?q=narwhal+kayak")
     card, reader = page.locator(".card").first, page.locator("#reader")
-    expect(card.locator(".origin")).to_have_text("row-10k")
+    expect(card.locator(".origin")).to_have_text("id row-10k")
     expect(card.locator("dd")).to_have_text(list(LONG_FIELDS.values()))
     expect(card.locator("mark")).to_have_text(["narwhal", "kayak"])  # two owls before them count double in JavaScript
     card.get_by_role("link", name="Read").click()

@@ -18,13 +18,22 @@ export function renderText(item, { span, context = span, matches = [], hit }) {
 function renderCode({ text, metadata, lines }, span, context, { matches, hit }) {
   const tokens = codeTokens(text, metadata.path, context);
   const first = (lines?.[0] ?? 1) + text.slice(0, span[0]).split("\n").length - 1;
+  const margin = lines ? lostIndent(text) : 0;
   const rows = lineSpans(text, span).map(([start, end], row) => {
     const isHit = within(hit, [start, end + 1]).length > 0;
-    const content = paint(text, [start, end], { tokens, matches, hit: [] });
+    const content = paint(text, [start && Math.min(start + margin, end), end], { tokens, matches, hit: [] });
     return element("span", { class: isHit ? "row found" : "row", "data-line": first + row }, content, "\n");
   });
   const digits = String(first + rows.length).length;
   return element("pre", { class: "text code", dir: "ltr", "--digits": digits }, element("code", {}, rows));
+}
+
+/** Returns the likely indent of a passage's first line, which comes trimmed. The other lines drop as much. */
+function lostIndent(text) {
+  const [first, ...rest] = text.split("\n").filter((line) => line.trim());
+  const indents = rest.map((line) => line.search(/\S/));
+  const opensBlock = /[:{([]\s*$/.test(first);
+  return rest.length ? Math.max(0, Math.min(...indents, opensBlock ? indents[0] - 4 : Infinity)) : 0;
 }
 
 function renderProse(item, span, context, marks) {

@@ -14,7 +14,7 @@ const LONGEST_VALUE = 80;
 export function renderCard(item) {
   const isHit = "rank_score" in item;
   const { body, toggle } = foldedText(item);
-  const origin = !isFile(item) && [nameOf(item), placeOf(item)].filter(Boolean).join(" · ");
+  const origin = !isFile(item) && [nameOf(item) === item.id ? `id ${item.id}` : nameOf(item), placeOf(item)].filter(Boolean).join(" · ");
   return element(
     "li",
     { class: "card", tabindex: -1, "data-id": item.id, "data-at": isHit && `${item.start}-${item.end}` },

@@ -10,9 +10,10 @@ from semsearch import Index
 from .collection import FILES, ODDITIES, TICKETS
 
 CHROMIUM = os.environ.get("SEMSEARCH_CHROMIUM") or shutil.which("chromium")
+FIREFOX = os.environ.get("SEMSEARCH_FIREFOX")
 TOKEN = "a-token-for-the-page"
 WIDE = {"viewport": {"width": 1400, "height": 900}}
-PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
+PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": not FIREFOX, "has_touch": True}
 
 expect.set_options(timeout=30_000)
 
@@ -25,9 +26,10 @@ def playwright():
 
 @pytest.fixture(scope="package")
 def browser(playwright):
-    if not CHROMIUM:
+    if not (CHROMIUM or FIREFOX):
         pytest.skip("needs chromium on the PATH, or SEMSEARCH_CHROMIUM")
-    with playwright.chromium.launch(executable_path=CHROMIUM) as browser:
+    engine, channel = (playwright.firefox, "moz-firefox") if FIREFOX else (playwright.chromium, None)
+    with engine.launch(executable_path=FIREFOX or CHROMIUM, channel=channel) as browser:
         yield browser
 
 
@@ -71,7 +73,7 @@ def visit(browser):
         contexts.append(browser.new_context(**WIDE | settings))
         page = contexts[-1].new_page()
         page.on("request", lambda request: request.url.startswith((address, "data:")) or strays.append(request.url))
-        page.on("pageerror", strays.append)
+        page.on("pageerror", lambda error: strays.append(error))
         page.on("console", lambda message: "Content Security" in message.text and strays.append(message.text))
         if token:
             page.add_init_script(f"sessionStorage.setItem('token', '{token}')")

@@ -76,7 +76,7 @@ def visit(browser):
         page.on("pageerror", lambda error: strays.append(error))
         page.on("console", lambda message: "Content Security" in message.text and strays.append(message.text))
         if token:
-            page.add_init_script(f"sessionStorage.setItem('token', '{token}')")
+            page.add_init_script(f"if (location.host) sessionStorage.setItem('token', '{token}')")
         if before:
             before(page)
         page.goto(f"{address}/{query}")
@@ -91,3 +91,17 @@ def visit(browser):
 @pytest.fixture
 def visit_live(visit, locked_site):
     return lambda query="", **settings: visit(locked_site[0], query, token=TOKEN, **settings)
+
+
+def drag_over(word):
+    """Select a word with the mouse."""
+    box, mouse = word.bounding_box(), word.page.mouse
+    mouse.move(box["x"] + 1, box["y"] + box["height"] / 2)
+    mouse.down()
+    mouse.move(box["x"] + box["width"] - 1, box["y"] + box["height"] / 2, steps=3)
+    mouse.up()
+
+
+def tap(target):
+    """Tap with a finger, or with the mouse where the browser's driver has no touch."""
+    target.click() if FIREFOX else target.tap()

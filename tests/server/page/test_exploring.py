@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from semsearch import Document
 
 from .collection import TICKETS
-from .conftest import PHONE
+from .conftest import PHONE, drag_over, tap
 
 VOLCANO = Document("A volcano pours out lava.", "volcano")
 
@@ -35,8 +35,8 @@ def test_a_topic_of_one_document_gives_that_document(live, visit_live):
 def test_a_tapped_topic_shows_its_documents_on_a_phone(visit, site):
     page = visit(site, **PHONE)
     page.locator(".card").last.scroll_into_view_if_needed()
-    page.get_by_role("button", name="Topics", exact=True).tap()
-    page.locator("#topic-list a").last.tap()
+    tap(page.get_by_role("button", name="Topics", exact=True))
+    tap(page.locator("#topic-list a").last)
     expect(page.get_by_role("status")).to_contain_text("Topic “")
     expect(page.locator("#topics")).to_be_hidden()
     expect(page.locator(".card").first).to_be_in_viewport()
@@ -63,7 +63,7 @@ def test_the_count_and_the_map_follow_a_delete(live, visit_live):
 def test_a_change_elsewhere_leaves_a_selection_alone(live, visit_live):
     live.add([VOLCANO])
     page = visit_live("?q=lava")
-    page.locator("mark").dblclick()
+    drag_over(page.locator("mark"))
     live.add(TICKETS[:1])
     expect(page.get_by_role("status")).to_have_text("2 hits")
     assert page.evaluate("() => getSelection().toString()") == "lava"

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from .collection import ORDER
-from .conftest import PHONE
+from .conftest import PHONE, tap
 
 
 def facet(page, name):
@@ -80,8 +80,8 @@ def test_a_mistaken_filter_gets_the_nearest_value_or_the_mistake(visit, site):
 
 def test_a_phone_has_the_filters_in_a_sheet(visit, site):
     page = visit(site, **PHONE)
-    page.get_by_role("button", name="Filters", exact=True).tap()
-    page.get_by_label("email").tap()
-    page.get_by_role("button", name="See the results").tap()
+    tap(page.get_by_role("button", name="Filters", exact=True))
+    tap(page.get_by_label("email"))
+    tap(page.get_by_role("button", name="See the results"))
     expect(page.locator("#filters")).to_be_hidden()
     expect(page.get_by_role("status")).to_have_text("24 documents match")

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from semsearch import Document
 
 from .collection import ARABIC, FILES, LONG_FIELDS, LONG_ROW, TRAP
-from .conftest import PHONE
+from .conftest import PHONE, drag_over, tap
 
 LEFT_OF_WORDS = """(paragraph, words) => words.map((word) => {
   const walker = document.createTreeWalker(paragraph, NodeFilter.SHOW_TEXT);
@@ -39,7 +39,7 @@ def test_text_in_an_unfolded_hit_can_be_selected(visit, site):
     folded = card.locator(".text").inner_text()
     card.get_by_role("button", name="More").click()
     unfolded = card.locator(".text").inner_text()
-    card.locator("mark").dblclick()
+    drag_over(card.locator("mark"))
     assert page.evaluate("() => getSelection().toString()").strip() == "narwhal"
     assert card.locator(".text").inner_text() == unfolded and len(unfolded) > len(folded)
     card.get_by_role("button", name="Less").click()
@@ -76,14 +76,14 @@ def test_markup_stays_text_and_fits_a_dark_phone(visit, site):
     page = visit(site, "?q=a+trap", color_scheme="dark", **PHONE)
     card = page.locator(".card").first
     expect(card.locator(".text")).to_have_text(f"A trap {TRAP}")
-    assert page.evaluate("() => document.documentElement.scrollWidth") == 360
-    card.get_by_role("link", name="Read").tap()
+    assert page.evaluate("() => document.documentElement.scrollWidth") <= 360
+    tap(card.get_by_role("link", name="Read"))
     expect(page.locator("#reader dd")).to_have_text([f"../a//b {TRAP}", TRAP])
     expect(card).to_be_hidden()
     expect(page.locator("#facets summary", has_text=TRAP)).to_have_count(1)
     assert page.locator("main script, main img").count() == 0 and page.evaluate("() => window.ran") is None
     expect(page.locator("body")).to_have_css("background-color", "rgb(20, 22, 27)")
-    page.get_by_label("Close the document").tap()
+    tap(page.get_by_label("Close the document"))
     expect(card).to_be_visible()
 
 

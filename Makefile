@@ -2,7 +2,8 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 WORK := benchmarks/.work
 # store comes first, since it writes the vectors that others use.
-BENCHMARKS ?= store fastest peak encoding fidelity indexing syncing cluster kinds analysis training serving width scale
+BENCHMARKS ?= store grep quality fastest peak encoding fidelity modernbert static models reading indexing syncing \
+	cluster kinds analysis training serving standalone width scale
 
 .PHONY: demo test test-milvus reference bench
 
@@ -23,7 +24,7 @@ test-milvus: .venv/pinned $(WORK)/milvus/ready
 reference: .venv/pinned
 	$(BIN)/python scripts/reference.py
 
-bench: .venv/pinned $(WORK)/peers/ready $(WORK)/openvino/ready
+bench: .venv/pinned $(WORK)/peers/ready $(WORK)/openvino/ready $(WORK)/milvus/ready
 	set -e; for name in $(BENCHMARKS) chart; do $(BIN)/python benchmarks/$$name.py; done
 
 # optimum-intel brings torchvision, which text does not need, and which does not import beside a CPU build of torch.

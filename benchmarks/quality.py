@@ -12,6 +12,8 @@ from unittest.mock import patch
 from judged import Beir, LongDocuments, repositories
 from results import report
 
+from semsearch.search.queries import encode_queries
+
 GRANITE = "ibm-granite/granite-embedding-30m-english"
 ROWS = {
     "SciFact": [Beir("scifact")],
@@ -39,15 +41,14 @@ SIGNALS = {
 @cache
 def query_vectors(judged):
     """Return the vectors that search would compute, so that trying another weight encodes nothing."""
-    return judged.index.encoder().encode_whole([question.text for question in judged.questions], "query")
+    return encode_queries(judged.index.encoder(), [question.text for question in judged.questions], must_read=False)
 
 
 def scores(judged, keep, **options):
     """Return the score of each question that `keep` takes."""
     rows = [row for row, question in enumerate(judged.questions) if keep(question)]
     questions = [judged.questions[row] for row in rows]
-    if options.pop("cached", True):
-        options["vectors"] = query_vectors(judged)[rows]
+    options["vectors"] = query_vectors(judged)[rows]
     hits = judged.index.search_many([question.text for question in questions], **judged.options | options)
     return dict(zip(rows, map(judged.score, questions, hits, strict=True), strict=True))
 
@@ -77,7 +78,7 @@ def is_held_out(question):
 def defaults():
     table = [["Set", "Whole set", "Tuning half", "Held-out half"]]
     for name, sets in ROWS.items():
-        scored = [(judged, scores(judged, bool, cached=False)) for judged in sets]
+        scored = [(judged, scores(judged, bool)) for judged in sets]
         table.append([name, *(f"{mean(scored, keep):.1f}" for keep in (is_published, is_tuning, is_held_out))])
     report("quality", *table)
 

@@ -80,7 +80,11 @@ def test_a_copy_there_and_back_keeps_everything_and_encodes_nothing(cli, place, 
         first.sync([file, notes])
         first.add([lines[0], Document("今晚想吃饺子", "stray"), Document("", "empty", {"tags": [1, "x"]}), "Plain."])
         first.add([Document(lines[1], "ready")], vectors_for([0], 384))
-        exported, hits, info = list(map(json.loads, first.export())), first.search("pasta", k=99), first.info()
+        exported, hits, info = (
+            list(map(json.loads, first.export())),
+            first.search("pasta", 99, mode="dense"),
+            first.info(),
+        )
     exported[-1]["vector"] = pytest.approx(exported[-1]["vector"], abs=1e-6)
     with monkeypatch.context() as patch:
         patch.delattr("semsearch.encoding.encoder.Encoder.load")
@@ -88,7 +92,7 @@ def test_a_copy_there_and_back_keeps_everything_and_encodes_nothing(cli, place, 
             cli("copy", source, target)
     for location in (place("between"), "indexes/last"):
         with Index.open(location) as copy:
-            found, own = copy.search("pasta", k=99), copy.info()
+            found, own = copy.search("pasta", 99, mode="dense"), copy.info()
             assert (list(map(json.loads, copy.export())), copy.check()) == (exported, [])
             assert [(hit.id, hit.text, hit.heading) for hit in found] == [(h.id, h.text, h.heading) for h in hits]
             assert [hit.score for hit in found] == pytest.approx([hit.score for hit in hits], abs=1e-4)

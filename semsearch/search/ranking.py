@@ -28,11 +28,13 @@ _DIVERSE_CHOICE = 3  # candidates for each hit that diversity picks
 class Ranking:
     """The hits of one query so far. `extend` takes pools of `depth` candidates until `is_finished`."""
 
-    def __init__(self, options: SearchOptions, mode: Mode, text: str, reranker: Reranker | None) -> None:
+    def __init__(
+        self, options: SearchOptions, mode: Mode, text: str, reranker: Reranker | None, *, has_files: bool
+    ) -> None:
         self._options, self._mode, self._text, self._reranker = options, mode, text, reranker
         self._wanted = options.offset + options.k
-        by_cosine_alone = mode == "dense" and not (reranker or options.diversity)
-        self.depth = self._wanted if by_cosine_alone else FIRST_DEPTH
+        is_one_score = mode == "dense" or (mode == "keyword" and not (has_files or options.passages))
+        self.depth = self._wanted if is_one_score and not (reranker or options.diversity) else FIRST_DEPTH
         self.entries: list[Ranked] = []
         self.is_finished = False
 

@@ -163,7 +163,10 @@ class _Search:
     ) -> list[list[Ranked]]:
         options = self._options
         reranker = self._resolver.reranker(options.reranker) if options.reranks else None
-        rankings = [Ranking(options, mode, text, reranker) for text in texts or [""] * request.query_count]
+        has_files = bool(contents.files)
+        rankings = [
+            Ranking(options, mode, text, reranker, has_files=has_files) for text in texts or [""] * request.query_count
+        ]
         while unfinished := [row for row, ranking in enumerate(rankings) if not ranking.is_finished]:
             depth = rankings[unfinished[0]].depth + self._spare
             deeper = replace(

@@ -1,18 +1,22 @@
 """Reads passages and their vectors, inside a caller's transaction."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import batched, groupby
+from itertools import batched
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from semsearch.store.local.sqlite.codec import Damaged, digest, unpack, verify_passage
-from semsearch.store.local.sqlite.documents import documents_at
+from semsearch.store.fields import is_file
+from semsearch.store.local.sqlite.codec import Damaged, digest, unpack, verify, verify_passage
+from semsearch.store.local.sqlite.documents import rows_at
 from semsearch.store.local.sqlite.schema import PASSAGE_BITS
 from semsearch.store.local.sqlite.sql import LISTED, Keys, fetch, fetch_among, fetch_keys, listing
 from semsearch.store.local.sqlite.state import read_state
-from semsearch.types import Document, Span, Vectors
+from semsearch.types import Span, Vectors
+
+type PassageText = tuple[int, str, str | None, str | None]  # its key, text and heading, and its file's path
 
 BLOCK_ROWS = 4096
 
@@ -57,9 +61,9 @@ _VECTORS_AT = f"SELECT key, vector FROM passages WHERE vector IS NOT NULL AND ke
 _VECTORS_OF = f"SELECT passage.key, vector FROM {of_listed_documents()} WHERE vector IS NOT NULL"
 _PASSAGES_AT = f"SELECT {_COLUMNS} FROM passages AS passage WHERE key IN {LISTED}"
 _PASSAGES_OF = f"SELECT {_COLUMNS} FROM {of_listed_documents()}"
-_VECTORS_FROM, _PASSAGES_FROM = (
+_VECTORS_FROM, _SPANS_FROM = (
     f"SELECT {columns} FROM passages AS passage WHERE key >= :first ORDER BY key LIMIT {BLOCK_ROWS}"
-    for columns in ("key, vector", _COLUMNS)
+    for columns in ("key, vector", _COLUMNS.removesuffix(", vector"))
 )
 
 
@@ -78,18 +82,25 @@ def document_passages(connection: Connection, document_keys: Iterable[int]) -> d
     return grouped
 
 
-def passage_texts(connection: Connection, document_key: int) -> Iterator[tuple[int, Document, list[Span]]]:
-    """Yield the key, document and passages of each later document that has any, in key order."""
-
-    def with_documents() -> Iterator[tuple[int, Document, Span]]:
-        for rows in _blocks_after(connection, _PASSAGES_FROM, document_key):
-            documents = documents_at(connection, {row[0] >> PASSAGE_BITS for row in rows})
-            for key, passage in _verified(rows).items():
-                yield key >> PASSAGE_BITS, documents[key >> PASSAGE_BITS], passage.span
-
-    for key, group in groupby(with_documents(), key=lambda row: row[0]):
-        (_, document, first), *others = group
-        yield key, document, [first, *(span for *_, span in others)]
+def passage_texts(connection: Connection, document_key: int) -> Iterator[list[PassageText]]:
+    """Yield the passages of each later document that has any, in key order."""
+    owner, passages = None, list[PassageText]()
+    for rows in _blocks_after(connection, _SPANS_FROM, document_key):
+        documents = {}
+        for key, id, checksum, metadata_json, text in rows_at(connection, {row[0] >> PASSAGE_BITS for row in rows}):
+            verify(id, checksum, metadata_json, text)
+            metadata = json.loads(metadata_json) if '"format"' in metadata_json else None  # few rows need parsing
+            documents[key] = text, metadata["path"] if metadata and is_file(metadata) else None
+        for key, start, stop, text_digest, heading, checksum in rows:
+            verify_passage(key, start, stop, text_digest, heading, checksum)
+            if key >> PASSAGE_BITS != owner:
+                if passages:
+                    yield passages
+                owner, passages = key >> PASSAGE_BITS, []
+            text, path = documents[owner]
+            passages.append((key, text[start:stop], heading, path))
+    if passages:
+        yield passages
 
 
 def vectors_at(connection: Connection, keys: Keys, dimension: int) -> Block:

@@ -9,25 +9,25 @@ from semsearch._utils.kmeans import Labels, rows_by_label
 from semsearch.store.local.search.vector.quantizer import Codes
 from semsearch.types import Vectors
 
+_BLOCK_ROWS = 32
+_BLOCK_ORDER = np.arange(_BLOCK_ROWS).reshape(2, 2, 8).transpose(0, 2, 1).ravel()
 _ONE_QUERY_KERNEL = 11  # a quarter quicker than FAISS's default, which is made for batches
 
 
 class SignLists:
     """The snapshot's rows by list. To FAISS, each four signs are one code of a product quantizer."""
 
-    @one_faiss_thread()
     def __init__(self, codes: Codes, labels: NDArray[np.uint16], count: int) -> None:
         width = 4 * codes.shape[1]
-        plain = faiss.IndexIVFPQ(faiss.IndexFlatIP(width), width, count, width // 4, 4, faiss.METRIC_INNER_PRODUCT)
+        shape = width, count, width // 4, 4
+        index = faiss.IndexIVFPQFastScan(faiss.IndexFlatIP(width), *shape, faiss.METRIC_INNER_PRODUCT)
         values = 2 * (np.arange(16)[:, None] >> np.arange(4) & 1).astype(np.float32) - 1
-        faiss.copy_array_to_vector(np.tile(values.ravel(), width // 4), plain.pq.centroids)
-        plain.by_residual, plain.is_trained, plain.ntotal = False, True, len(codes)
+        faiss.copy_array_to_vector(np.tile(values.ravel(), width // 4), index.pq.centroids)
+        index.by_residual, index.is_trained, index.implem, index.ntotal = False, True, _ONE_QUERY_KERNEL, len(codes)
         for number, rows in enumerate(rows_by_label(labels, count)):
-            signs = codes[rows, : width // 8]
-            plain.invlists.add_entries(number, len(rows), faiss.swig_ptr(rows), faiss.swig_ptr(signs))
-        self._index = faiss.IndexIVFPQFastScan(plain)
-        self._index.implem = _ONE_QUERY_KERNEL
-        plain.reset()
+            blocks = _interleaved(codes, rows)
+            index.invlists.add_entries(number, len(rows), faiss.swig_ptr(rows), faiss.swig_ptr(blocks))
+        self._index = index
 
     @one_faiss_thread()
     def search(self, direction: Vectors, lists: Labels, count: int) -> Labels:
@@ -40,3 +40,14 @@ class SignLists:
             pointer(scores), pointer(rows), False, parameters,
         )  # fmt: skip
         return rows if rows[-1] >= 0 else rows[rows >= 0]
+
+
+def _interleaved(codes: Codes, rows: Labels) -> Codes:
+    """Return the rows' signs in blocks of 32 rows, where a byte holds the same four signs of two rows.
+
+    This layout is part of FAISS's file format. Having FAISS convert to it would hold all the signs twice.
+    """
+    order = (np.arange(0, len(rows), _BLOCK_ROWS)[:, None] + _BLOCK_ORDER).reshape(-1, 2, 16)
+    signs = codes.take(rows.take(order, mode="clip"), axis=0)[..., : codes.shape[1] // 2]
+    first, second = np.ascontiguousarray(signs.transpose(1, 0, 3, 2))
+    return np.stack([first & 0x0F | second * 16, first // 16 | second & 0xF0], axis=2)

@@ -2,16 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import inf
-from typing import Any, overload
+from typing import Any
 
 from numpy.typing import NDArray
 
 
-@overload
-def batched(items: NDArray[Any], size: int) -> Iterator[NDArray[Any]]: ...
-@overload
-def batched[Item](items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]: ...
-def batched(items: Any, size: int) -> Iterator[Any]:
+def batched(items: Sequence[Any] | NDArray[Any], size: int) -> Iterator[Any]:
     """Yield consecutive slices of at most `size` items. Those of an array are views."""
     return (items[start : start + size] for start in range(0, len(items), size))
 

@@ -55,7 +55,7 @@ def nearest_centroids(vectors: Vectors, centroids: Vectors) -> Labels:
 
 def rows_by_label(labels: NDArray[np.integer], count: int) -> list[Labels]:
     """Return the rows that have each label."""
-    return np.split(np.argsort(labels, kind="stable"), np.bincount(labels, minlength=count).cumsum()[:-1])
+    return list(np.split(np.argsort(labels, kind="stable"), np.bincount(labels, minlength=count).cumsum()[:-1]))
 
 
 def sums_by_label(vectors: Vectors, labels: Labels, count: int) -> NDArray[np.float64]:

@@ -91,4 +91,4 @@ def _first_not_in(source: Store, target: Store, documents: Sequence[Document]) -
 
 
 def _bytes(entry: Entry) -> int:
-    return 500 + len(entry.document.text) + entry.vectors.nbytes
+    return 500 + len(entry.document.text) + int(entry.vectors.nbytes)

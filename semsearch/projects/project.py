@@ -103,7 +103,8 @@ class Project:
 
         def search(index: Index) -> list[Hit]:
             existing = [path for path in scope if os.path.lexists(path)]
-            return index.search(query, progress=progress, **options | {"paths": existing}) if existing else []
+            options["paths"] = existing
+            return index.search(query, progress=progress, **options) if existing else []
 
         return self.use(search, progress=progress)
 

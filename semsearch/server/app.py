@@ -1,6 +1,7 @@
 """The HTTP app: the routes and the page, behind the guard."""
 
 import mimetypes
+from importlib.metadata import version
 from pathlib import Path
 
 from fastapi import Depends, FastAPI
@@ -9,7 +10,6 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
-from semsearch import __version__
 from semsearch.index import Index
 from semsearch.server.guard import Access, Guard
 from semsearch.server.problems import PROBLEMS, report_problems
@@ -27,7 +27,7 @@ def create_app(index: Index, access: Access) -> FastAPI:
     """Return the app that serves an index."""
     app: FastAPI = FastAPIOffline(
         title="semsearch",
-        version=__version__,
+        version=version("semsearch"),
         redoc_url=None,
         responses=PROBLEMS,
         swagger_ui_parameters={"validatorUrl": None},

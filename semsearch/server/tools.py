@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
+from importlib.metadata import version
 from inspect import Parameter, Signature
 from typing import Annotated, Any
 
@@ -12,7 +13,6 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import BaseModel, Field
 
-from semsearch import __version__
 from semsearch.errors import InputError, NotFoundError, SemsearchError
 from semsearch.server.background import Background, Log
 from semsearch.server.corpora import Corpus
@@ -53,7 +53,7 @@ class _Server(MCPServer[Any]):
     """An MCP server that refuses unknown arguments, and holds the background work back during a call."""
 
     def __init__(self, instructions: str, background: Background) -> None:
-        super().__init__("semsearch", instructions=instructions, version=__version__, log_level="WARNING")
+        super().__init__("semsearch", instructions=instructions, version=version("semsearch"), log_level="WARNING")
         self._background = background
 
     async def call_tool(self, name: str, arguments: dict[str, Any], *context: Any, **more: Any) -> Any:

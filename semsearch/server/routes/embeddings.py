@@ -99,7 +99,7 @@ def _turns(passages: Sequence[Sequence[str]]) -> Iterator[list[str]]:
 
 def _encode_together(encoder: Encoder, role: Role | None, bulk: bool, turns: Sequence[list[str]]) -> list[Vectors]:
     vectors = encoder.encode(list(chain.from_iterable(turns)), role=role, bulk=bulk)
-    return np.split(vectors, np.cumsum([len(turn) for turn in turns])[:-1])
+    return list(np.split(vectors, np.cumsum([len(turn) for turn in turns])[:-1]))
 
 
 def _data(vectors: Vectors, encoding_format: str | None) -> list[Embedding]:

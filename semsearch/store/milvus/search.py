@@ -43,8 +43,9 @@ class CandidateSearch:
         if self._holders == set():
             return [[] for _ in range(count)]
         vectors = [None] * count if request.vectors is None else list(request.vectors)
+        queries: Sequence[KeywordQuery | None] = request.keywords or [None for _ in range(count)]
         answers = []
-        for vector, query, nearest in zip(vectors, request.keywords or [None] * count, self._nearest(), strict=True):
+        for vector, query, nearest in zip(vectors, queries, self._nearest(), strict=True):
             scores, matches = self._by_keywords(query, vector) if query else ({}, [])
             rows = {row.key: row for row in (*nearest, *matches) if self._qualifies(row, query, vector)}
             answers.append([self._candidate(row, vector, scores.get(key, 0)) for key, row in rows.items()])

@@ -9,6 +9,7 @@ os.environ.update(LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false", OTEL_
 os.environ["HF_HUB_ETAG_TIMEOUT"] = str(min(int(os.environ.get("HF_HUB_ETAG_TIMEOUT", 10)), 86_400))
 if "PYTEST_XDIST_WORKER" in os.environ:  # torch's threads spin, and crawl when another worker has their core
     os.environ["OMP_NUM_THREADS"] = "1"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of the many processes would compile the package anew
 os.environ.pop("SEMSEARCH_INDEX", None)
 os.environ.pop("SEMSEARCH_TOKEN", None)
 os.environ.pop("MILVUS_TOKEN", None)

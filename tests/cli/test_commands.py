@@ -131,7 +131,7 @@ def on_a_terminal(*arguments):
 
 
 def test_ctrl_c_keeps_finished_work_and_a_terminal_gets_a_bar(cli):
-    file = write_lines(Path("many.txt"), (f"Line {number}" for number in range(30_000)))
+    file = write_lines(Path("many.txt"), (f"Line {number}" for number in range(16_000)))
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job inherits ignoring it
     command = [sys.executable, "-m", "semsearch", "index", file]
     with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=heed) as process:
@@ -140,10 +140,10 @@ def test_ctrl_c_keeps_finished_work_and_a_terminal_gets_a_bar(cli):
         process.send_signal(signal.SIGINT)
         assert b"carry on" in process.stderr.read()
     kept = stored_so_far()
-    assert 0 < kept < 30_000
+    assert 0 < kept < 16_000
     shown = on_a_terminal("index", file)
     assert "/s" in shown
-    assert f"encoded {30_000 - kept:,} passages" in shown
+    assert f"encoded {16_000 - kept:,} passages" in shown
 
 
 def stored_so_far():

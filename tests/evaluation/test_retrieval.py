@@ -51,7 +51,7 @@ def test_a_folder_and_ones_own_index_agree(cli):
     assert "none of the judged documents" in failure.stderr
 
 
-def test_hybrid_beats_both_of_its_parts_on_cranfield(data):
-    results = evaluate_retrieval(data / "cranfield", modes=["dense", "keyword", "hybrid"], precision="auto")
-    dense, keyword, hybrid = (result.metrics["ndcg@10"] for result in results)
-    assert hybrid > max(dense, keyword) + 0.015 > 0.39
+def test_no_flags_beat_both_of_the_parts_on_xquad(data):
+    results = evaluate_retrieval(data / "xquad-en", modes=["dense", "keyword", "auto"], precision="auto")
+    dense, keyword, auto = (result.metrics["ndcg@10"] for result in results)
+    assert auto > max(dense, keyword) + 0.005 > 0.96

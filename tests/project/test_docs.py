@@ -40,4 +40,5 @@ def test_links_lead_somewhere(page):
 def test_the_example_app(tmp_path):
     command = [sys.executable, ROOT / "examples/answer.py", ROOT / "docs", "What happens when the disk is full?"]
     prompt = subprocess.check_output(command, cwd=tmp_path, text=True)
-    assert re.search(r"\[1\] \S+storage.md, lines [\d-]+, Storage > Promises", prompt)
+    assert re.search(r"\[1\] \S+storage.md, lines [\d-]+, Storage", prompt)
+    assert "A full disk gives a clear error" in prompt

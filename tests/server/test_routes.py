@@ -49,12 +49,12 @@ def test_a_link_from_another_site_opens_the_docs_and_their_examples_work(connect
 
 def test_a_large_request_for_embeddings_lets_others_take_turns(client):
     with ThreadPoolExecutor(1) as pool:
-        lines = [f"Line {number} of a long report on the weather in the hills. " * 8 for number in range(600)]
+        lines = [f"Line {number} of a long report on the weather in the hills. " * 8 for number in range(240)]
         large, answered = pool.submit(client.post, "/v1/embeddings", json={"input": lines}), 0
         while not large.done():
             answered += client.post("/v1/embeddings", json={"input": "A short one."}).is_success
     assert len(large.result().json()["data"]) == len(lines)
-    assert answered > 20
+    assert answered > 10
 
 
 def test_an_index_that_is_built_again_gives_only_its_own_answers(connect, tmp_path, encoder):

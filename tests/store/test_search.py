@@ -94,11 +94,11 @@ def test_searches_and_small_writes_do_not_wait_for_a_build(large, points, tmp_pa
         assert [large.search(vector)[0].id for vector in (points[2][0], points[0][7])] == ["new", "7"]
 
 
-def test_a_quarter_of_a_million_hits(bare):
-    vectors = np.random.default_rng(0).normal(size=(250_000, 4))
-    bare.add(map(str, range(250_000)), vectors=vectors)
-    hits = bare.search(vectors[0], k=250_000)
-    assert len({hit.id for hit in hits}) == 250_000
+def test_more_hits_than_a_statement_has_variables(bare):
+    vectors = np.random.default_rng(0).normal(size=(40_000, 4))
+    bare.add(map(str, range(40_000)), vectors=vectors)
+    hits = bare.search(vectors[0], k=40_000)
+    assert len({hit.id for hit in hits}) == 40_000
     assert (np.diff([hit.score for hit in hits]) <= 0).all()
 
 

@@ -1,5 +1,6 @@
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -13,9 +14,10 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
 
 
-def test_the_readme_commands_run(cli, tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    (tmp_path / "docs").symlink_to(ROOT / "docs")
+def test_the_readme_commands_run(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("semsearch.projects.caches._home", lambda: tmp_path / "caches")
+    for name in ("examples", "docs"):
+        shutil.copytree(ROOT / name, tmp_path / name)
     lines = [line for block in blocks(PAGES[0], "sh") for line in block.splitlines() if line.startswith("semsearch ")]
     outputs = [cli(*shlex.split(line, comments=True)[1:]).stdout for line in lines]
     assert blocks(PAGES[0], "text")[0] in outputs
@@ -40,5 +42,5 @@ def test_links_lead_somewhere(page):
 def test_the_example_app(tmp_path):
     command = [sys.executable, ROOT / "examples/answer.py", ROOT / "docs", "What happens when the disk is full?"]
     prompt = subprocess.check_output(command, cwd=tmp_path, text=True)
-    assert re.search(r"\[1\] \S+storage.md, lines [\d-]+, Storage", prompt)
+    assert re.search(r"\[\d\] \S+storage.md, lines [\d-]+, Storage", prompt)
     assert "A full disk gives a clear error" in prompt

@@ -19,7 +19,7 @@ from semsearch.reading.options import ReadOptions
 from semsearch.reading.records import Record
 from semsearch.reading.sources import Source
 
-SIZES = (3, 300, 3000)  # abstracts
+SIZES = (3, 100, 1000)  # abstracts
 CONVERTED = {"html": ("docx", "doc", "odt", "rtf", "epub", "pdf"), "fodp": ("pptx", "ppt", "odp")}
 SUFFIXES = ("txt", "md", "html", "eml", "mbox", "ipynb", "srt", *CONVERTED["html"], *CONVERTED["fodp"])
 

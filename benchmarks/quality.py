@@ -98,13 +98,16 @@ def changed(values):
 
 
 def signals():
-    names = ["SciFact", "Cranfield", "XQuAD, de", "long-documents", "code"]
-    whole, table = [measured(ROWS[name], is_held_out) for name in names], []
+    columns = {
+        name: (ROWS[name], is_held_out) for name in ("SciFact", "Cranfield", "XQuAD, de", "long-documents", "code")
+    }
+    columns["code, tuning half"] = ROWS["code"], is_tuning
+    whole, table = [measured(*column) for column in columns.values()], []
     for signal, values in SIGNALS.items():
         with changed(values):
-            gains = [score - measured(ROWS[name], is_held_out) for name, score in zip(names, whole, strict=True)]
+            gains = [score - measured(*column) for column, score in zip(columns.values(), whole, strict=True)]
         table.append([signal, *(f"{gain:+.1f}" if abs(gain) >= 0.05 else "" for gain in gains)])
-    report("signals", ["Signal", *names], *table)
+    report("signals", ["Signal", *columns], *table)
 
 
 def first_answers(judged, keep, **options):

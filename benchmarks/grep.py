@@ -89,7 +89,7 @@ class Rivals:
 
     def passages(self, folder):
         script = "from semsearch import Project; print(Project().info().passages)"
-        return int(subprocess.check_output([sys.executable, "-c", script], cwd=folder, env=self._environment))
+        return int(subprocess.check_output([sys.executable, "-Pc", script], cwd=folder, env=self._environment))
 
     def _run(self, command, folder):
         started = time.perf_counter()

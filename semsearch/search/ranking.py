@@ -45,7 +45,8 @@ class Ranking:
         is_last = len(ranking) < self.depth
         listed = {identity(entry.candidate, passages=passages) for entry in self.entries}
         fresh = [entry for entry in ranking if identity(entry.candidate, passages=passages) not in listed]
-        if self._reranker and fresh and not self.entries:
+        # The default cross-encoder has seen no code, and any weight on its verdict there ranks worse.
+        if self._reranker and fresh and not self.entries and (self._options.reranker or not is_code(pool)):
             fresh = rerank(self._reranker, self._text, fresh)
         tier_end = self._wanted if is_last else self.depth // (_DIVERSE_CHOICE if diversity else 1)
         room = min(tier_end, self._wanted) - len(self.entries)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from semsearch.encoding.reranker import Reranker
 
 RERANKED = 20
-RERANKER_WEIGHT = 0.5  # against 1 for the first ranking, with both stretched over the same range
+RERANKER_WEIGHT = 0.3  # against 1 for the first ranking, with both stretched over the same range
 
 
 def rerank(reranker: Reranker, query: str, ranking: Sequence[Ranked]) -> list[Ranked]:

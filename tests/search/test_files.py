@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from semsearch import NotFoundError
+from semsearch.encoding.reranker import RERANKER
 
 DEFINITION = '''def parse_header(line):
     """Split a line at its colon."""
@@ -73,3 +74,9 @@ def test_a_hit_says_whether_its_file_has_changed_or_gone(synced, tmp_path):
     hits = index.search("header")
     verdicts = {"wire.py": "changed", "client.py": "gone", "README.md": None, "test_wire.py": None}
     assert dict(zip(names(hits), (hit.stale for hit in hits), strict=True)) == verdicts
+
+
+def test_code_is_reranked_only_by_a_model_that_is_named(synced):
+    index = synced(PROJECT)
+    plain = index.search("parse a header")
+    assert index.search("parse a header", rerank=True) == plain != index.search("parse a header", reranker=RERANKER)

@@ -28,7 +28,7 @@ from semsearch.types import Vectors
 FEW_DOCUMENTS = 600  # a filter that keeps fewer is listed first, however small the index
 _NARROW_SHARE = 0.025  # so is one that keeps less than this. A broader one is tested on proposals
 _NARROW_SHARE_IN_COLUMNS = 0.08  # where listing needs no database
-_PROPOSALS_PER_HIT = 48
+_SPARE_PROPOSALS, _PROPOSALS_PER_HIT = 360, 12
 _FILTERED_DEPTH = 3  # the first guess at the passages that lie nearer than the last hit, for each hit
 _DEPTH_SLACK = 1.25  # a deleted row or two must not double the work
 _GROWTH = 3
@@ -41,6 +41,11 @@ class _Effort(NamedTuple):
     proposals: int
     depth: float  # the lists must hold this many nearest passages
     is_listed: bool  # every passage in scope is looked at, in place of the lists
+
+
+def _proposal_count(depth: float) -> int:
+    """Return how many passages to propose. Signs misplace a passage by hundreds of ranks, however few are wanted."""
+    return _SPARE_PROPOSALS + int(depth * _PROPOSALS_PER_HIT)
 
 
 class NearestSearch:
@@ -78,7 +83,7 @@ class NearestSearch:
             is_narrow = self._scope.documents is not None
         if self._scope.matcher and not is_narrow:
             depth *= _FILTERED_DEPTH
-        return _Effort(int(depth * _PROPOSALS_PER_HIT), depth, is_narrow)
+        return _Effort(_proposal_count(depth), depth, is_narrow)
 
     def _search_snapshot(self, snapshot: Snapshot, tops: Sequence[TopK], first: _Effort) -> None:
         queries = [snapshot.quantizer.prepare(top.query) for top in tops]
@@ -107,7 +112,7 @@ class NearestSearch:
         if proposals.depth < np.inf:
             reached = top.depth(proposals) if top.threshold > -np.inf else 2 * _GROWTH * depth
             if reached > _DEPTH_SLACK * depth:
-                depth, count = reached, max(count, int(reached * _PROPOSALS_PER_HIT))
+                depth, count = reached, max(count, _proposal_count(reached))
         if (count, depth) == effort[:2]:
             return None
         is_far = self._scope.matcher is not None and (depth > DEPTHS[-1] or not len(top.keys))

@@ -7,8 +7,11 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from urllib.parse import urlsplit
 
 import grpc
+import psutil
 import pytest
 from support import CORPUS, add_numbered, milvus_lite, vectors_for, write_lines
 
@@ -50,9 +53,22 @@ def test_an_older_server_gives_no_keywords_and_says_so(place, encoder, monkeypat
             index.search("penguins", mode="hybrid")
 
 
+def test_each_open_index_has_a_socket_of_its_own(place):
+    def sockets():
+        return {one.laddr for one in psutil.Process().net_connections() if one.raddr and one.raddr.port == port}
+
+    address = place("index")
+    port = urlsplit(address).port
+    with Index.open(address, create=True):
+        first = sockets()
+        with Index.open(address):
+            assert sockets() - first
+
+
 def test_a_foreign_collection_is_left_alone(place):
     address = parse_address(place("index"))
-    MilvusClient(address.server).create_collection(address.collection, dimension=8)
+    with closing(MilvusClient(address.server)) as client:
+        client.create_collection(address.collection, dimension=8)
     with pytest.raises(SemsearchError, match="not made by semsearch"):
         Index.open(address.text, create=True)
 

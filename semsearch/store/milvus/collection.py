@@ -33,6 +33,8 @@ _PAGE_ROWS = 8192
 _LEAST_EFFORT = 256  # HNSW's ef
 _VECTOR_INDEX = {"index_type": "AUTOINDEX", "metric_type": "IP"}
 _WORD_INDEX = {"index_type": "SPARSE_INVERTED_INDEX", "metric_type": "BM25"}
+# gRPC would share the socket of an idle client, which a server may have dropped for its pings.
+_CHANNEL = {"grpc.use_local_subchannel_pool": 1}
 _READING = {"consistency_level": "Strong", "timeout": _WORK_SECONDS}  # the default may miss recent writes
 
 
@@ -58,7 +60,7 @@ class Collection:
         self._is_open, self._is_loaded, self._loading = True, False, threading.Lock()
         with self._translated_errors():
             settings = {"db_name": address.database, "token": self._token, "timeout": _ANSWER_SECONDS}
-            self._client = MilvusClient(address.server, dedicated=True, **settings)
+            self._client = MilvusClient(address.server, dedicated=True, grpc_options=_CHANNEL, **settings)
 
     def layout(self) -> Layout:
         """Return the layout, and see that the collection is loaded."""

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -85,6 +87,11 @@ def test_no_folder_is_replaced_unasked(cli, tiny, scored):
     assert "--overwrite" in cli(*command, "out", code=1).stderr
     cli(*command, "out", "--overwrite")
     assert "not a model folder" in cli(*command, ".", "--overwrite", code=1).stderr
+
+
+def test_the_command_ends_with_its_own_last_line(tiny, scored, tmp_path):
+    command = [sys.executable, "-m", "semsearch", "train", "sts", scored, "--base", tiny, "-o", tmp_path / "out"]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stderr.endswith("measure it.\n")
 
 
 def test_a_loss_that_is_not_finite_stops_the_run(cli, tiny, scored):

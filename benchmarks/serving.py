@@ -93,7 +93,7 @@ async def load(port, paths, seconds, clients=CLIENTS, pause=0):
 
 
 def addresses(text_name, **others):
-    queries = (text for text in reversed(sentences()) if text.isascii())
+    queries = (text for text in reversed(sentences()) if text.isascii() and '"' not in text)
     return ("/search?" + urlencode({text_name: text} | others) for text in queries)
 
 

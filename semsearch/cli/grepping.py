@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from semsearch.cli import options, search_options
-from semsearch.cli.hits import View, best_of_each_file, note_partial_encoding, note_suggestion, print_hits
+from semsearch.cli.hits import View, best_of_each_file, note_no_hits, note_partial_encoding, print_hits
 from semsearch.cli.output import counted, note, print_records
 from semsearch.cli.progress import progress_bar
 
@@ -39,9 +39,7 @@ def grep(text: str, paths: tuple[str, ...], view: View, model: str | None, devic
         for failure in project.report.failures:
             note(failure)
         if not hits:
-            if view.format == "table":
-                note("No hits.")
-            note_suggestion(project.index, request["where"])
+            note_no_hits(project.index, view, text, request["where"])
         note_partial_encoding(project.index, "--exact encodes the rest")
 
 

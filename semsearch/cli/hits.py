@@ -85,6 +85,16 @@ def note_partial_encoding(index: Index, remedy: str) -> None:
         note(f"The index is partly encoded ({percent(share)}), so keywords chose the candidates; {remedy}.")
 
 
+def note_no_hits(index: Index, view: View, text: str | None, where: Any) -> None:
+    """Say that nothing was found, and what may be why: a quoted phrase, or a value that never occurs."""
+    from semsearch.text.analyzer import quoted_phrases
+
+    if view.format == "table":
+        hint = " A phrase in quotation marks must occur as it stands." if quoted_phrases(text or "") else ""
+        note(f"No hits.{hint}")
+    note_suggestion(index, where)
+
+
 def note_suggestion(index: Index, where: Any) -> None:
     """Name the nearest value, if a filter asked for one that never occurs."""
     if suggestion := index.suggest(where):

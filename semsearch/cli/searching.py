@@ -9,8 +9,8 @@ from semsearch.cli import options, search_options
 from semsearch.cli.hits import (
     View,
     best_of_each_file,
+    note_no_hits,
     note_partial_encoding,
-    note_suggestion,
     print_answers,
     print_hits,
 )
@@ -77,9 +77,7 @@ def query(
             print_answers(queries, answers, view)
         hits = [hit for hits in answers for hit in hits]
         if not hits:
-            if view.format == "table":
-                note("No hits.")
-            note_suggestion(index, request["where"])
+            note_no_hits(index, view, query_text, request["where"])
         if stale := {hit.path for hit in hits if hit.stale}:
             note(f"{counted(len(stale), 'file')} among the hits changed since indexing; `semsearch index` catches up.")
         note_partial_encoding(index, "`semsearch index` or --exact encodes the rest")

@@ -46,6 +46,11 @@ class Query:
     accepts: Callable[[str], bool] | None = field(default=None, compare=False)  # whether a text has all the phrases
 
 
+def quoted_phrases(text: str) -> tuple[str, ...]:
+    """Return what stands in quotation marks in a query."""
+    return tuple(phrase.strip() for phrase in _QUOTED.findall(text) if phrase.strip())
+
+
 class Analyzer:
     """The analyzer of an index in one language, given as an ISO 639-1 code. Threads may share it."""
 
@@ -80,7 +85,7 @@ class Analyzer:
         forms = list(self._forms(text))
         content = [form for form in forms if form.casefold() not in self._stemming.stop_words]
         terms = tuple(dict.fromkeys(chain.from_iterable(map(self._stemming.stems, content or forms))))
-        phrases = tuple(phrase.strip() for phrase in _QUOTED.findall(text) if phrase.strip())
+        phrases = quoted_phrases(text)
         if not phrases:
             return Query(terms)
         phrase_words = [self._phrase_words(phrase) for phrase in phrases]

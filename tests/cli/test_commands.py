@@ -54,6 +54,11 @@ def test_index_sums_up_in_one_line_and_encodes_nothing_twice(cli):
     assert as_json(cli, "info")["documents"] == 25
 
 
+def test_no_hits_for_a_phrase_say_why(filled):
+    assert "quotation marks" in filled("query", 'pasta "with zebras"', "--mode", "hybrid").stderr
+    assert filled("query", "zebras", "--mode", "keyword").stderr == "No hits.\n"
+
+
 def test_query(filled):
     assert [hit["id"] for hit in as_json(filled, "query", "pasta", "-k", 2)] == ["pasta", "bread"]
     assert as_json(filled, "query", "pasta", "--where", "year>=2020", "--exact")[0]["metadata"] == {"year": 2021}

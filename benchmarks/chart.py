@@ -26,7 +26,7 @@ def draw():
     axes.bar_label(bars, [f"{value:.2f}×" if value < 10 else f"{value:.0f}×" for value in values], padding=3)
     axes.set_xscale("log")
     axes.set_xticks([0.5, 1, 2, 5, 10, 20], ["0.5", "1", "2", "5", "10", "20"], minor=False)
-    axes.set(xlim=(min(*values, 0.5) / 1.5, max(values) * 1.6), xlabel="Times as good as the peer. The goal is 2.")
+    axes.set(xlim=(min(*values, 0.5) / 2.2, max(values) * 1.6), xlabel="Times as good as the peer. The goal is 2.")
     axes.minorticks_off()
     axes.margins(y=0.01)
     axes.axvline(1, color="black", linewidth=0.8)

@@ -90,8 +90,8 @@ def note_no_hits(index: Index, view: View, text: str | None, where: Any) -> None
     from semsearch.text.analyzer import quoted_phrases
 
     if view.format == "table":
-        hint = " A phrase in quotation marks must occur as it stands." if quoted_phrases(text or "") else ""
-        note(f"No hits.{hint}")
+        hint = " In the keyword and hybrid modes, a phrase in quotation marks must occur as it stands."
+        note(f"No hits.{hint if quoted_phrases(text or '') else ''}")
     note_suggestion(index, where)
 
 

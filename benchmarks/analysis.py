@@ -15,6 +15,7 @@ from results import ratio, report
 from sentence_transformers.util import paraphrase_mining_embeddings
 from sklearn.cluster import KMeans
 from sklearn.metrics import normalized_mutual_info_score
+from store import QUERIES
 from torch import from_numpy
 
 from semsearch import Document, Encoder, Index
@@ -99,7 +100,7 @@ def all_duplicates():
 
 if __name__ == "__main__":
     whole = all_duplicates()  # first, since a child's peak memory starts at its parent's
-    stored = np.load(WORK / "stored.npy")
+    stored = np.load(WORK / "vectors.npy")[:-QUERIES]
     report(
         "analysis", ["", "Peer", "semsearch"], banking77(), *many_clusters(stored), *duplicates(stored[:MINED]), whole
     )

@@ -12,7 +12,7 @@ from support import folder_bytes, vectors_for
 from semsearch import Document
 from semsearch.store.candidates import FieldScores, KeywordQuery, SearchRequest
 from semsearch.store.local.search.lexical import fields
-from semsearch.store.local.search.lexical.bm25 import best_first
+from semsearch.store.local.search.lexical.matches import Matches, total
 from semsearch.store.local.search.lexical.segment import Field, hash_terms
 from semsearch.store.local.store import LocalStore
 from semsearch.text.analyzer import Analyzer
@@ -105,7 +105,24 @@ def test_a_large_index_drops_deleted_rows_without_listing_the_rest(bare, store, 
 def test_best_first_yields_every_match_in_order(size):
     scores = np.random.default_rng(0).integers(-200, 50, size).clip(min=0).astype(np.float32)
     expected = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]
-    assert np.concatenate(list(best_first(scores, 7))).tolist() == expected.tolist()
+    batches = matches_of(scores).best_first(7)
+    assert [row for batch in batches for row in batch] == expected.tolist()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_sparse_sums_equal_dense_ones(seed):
+    generator = np.random.default_rng(seed)
+    shares = generator.choice([0, 0.01, 0.5, 1], (seed % 6, 1))
+    dense = (generator.integers(1, 9, (len(shares), 200)) * (generator.random((len(shares), 200)) < shares)).astype(
+        "f4"
+    )
+    sums = total([matches_of(scores) for scores in dense])
+    assert sums.rows.tolist() == np.flatnonzero(dense.sum(axis=0)).tolist()
+    assert sums.at(np.arange(200)).tolist() == dense.sum(axis=0).tolist()
+
+
+def matches_of(scores):
+    return Matches(np.flatnonzero(scores), scores[scores > 0])
 
 
 def test_a_new_process_analyzes_only_the_last_few_documents(bare, store, analyzed):

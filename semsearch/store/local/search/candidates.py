@@ -8,7 +8,8 @@ import numpy as np
 from semsearch._utils.batching import batched
 from semsearch._utils.vectors import cosines
 from semsearch.store.candidates import Candidate, FieldScores, KeywordQuery, SearchRequest
-from semsearch.store.local.search.lexical.bm25 import InvertedIndex, Scores, best_first
+from semsearch.store.local.search.lexical.bm25 import InvertedIndex, Scores
+from semsearch.store.local.search.lexical.matches import Matches
 from semsearch.store.local.search.reader import Passage, Reader
 from semsearch.store.local.search.scope import Scope
 from semsearch.store.local.search.vector.cache import CachedVectors
@@ -86,7 +87,7 @@ class CandidateSearch:
             chosen |= self._take(self._by_bm25(query, scores), request.by_keywords, vector, query.accepts, self._shift)
         if len(pending):
             chosen |= self._take([pending], request.by_pending, vector, query.accepts, shift=0)
-        bm25 = scores.of(list(chosen)) if scores else [FieldScores()] * len(chosen)
+        bm25 = self._index.scores_of(list(chosen), scores) if self._index and scores else [FieldScores()] * len(chosen)
         return self._reader.candidates(chosen, bm25, request.context)
 
     def _by_cosine(self, query: KeywordQuery, vector: Vectors) -> Keys:
@@ -102,13 +103,15 @@ class CandidateSearch:
     def _by_bm25(self, query: KeywordQuery, scores: Scores) -> Iterator[Keys]:
         """Yield the matching passages in scope, best first."""
         assert self._index
-        totals = scores.weighted(self._request.field_weights, self._index.passage_scores(query.expansion or {}))
-        keys = self._index.keys
+        matches, keys = (
+            self._index.weighted(scores, self._request.field_weights, query.expansion or {}),
+            self._index.keys,
+        )
         if query.accepts:
-            possible = self._index.having(query.required)
             # A phrase of stop words or symbols may have none of the query's terms, and is a match all the same.
-            keys, totals = possible, totals[keys.searchsorted(possible)].clip(min=np.finfo(np.float32).tiny)
-        for rows in best_first(totals, 2 * self._request.by_keywords + 16):
+            possible = keys.searchsorted(self._index.having(query.required))
+            matches = Matches(possible, matches.at(possible))
+        for rows in matches.best_first(2 * self._request.by_keywords + 16):
             if len(rows) > _TESTED_CANDIDATES:
                 self._scope.list_documents()
             yield self._scope.keep(keys[rows])

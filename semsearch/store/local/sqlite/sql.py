@@ -65,6 +65,11 @@ def contains(sorted_keys: Keys, keys: Keys) -> NDArray[np.bool_]:
     return is_present
 
 
+def ranges(starts: Keys, sizes: Keys) -> Keys:
+    """Return runs of consecutive integers, end to end."""
+    return np.asarray(np.repeat(starts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum()))
+
+
 def insert_columns(connection: Connection, table: str, *, repeats: bool = False, **columns: Sequence[Any]) -> None:
     """Insert rows that are given by column. With `repeats`, a row that is there already is skipped."""
     count = len(next(iter(columns.values())))

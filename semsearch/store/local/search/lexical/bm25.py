@@ -1,7 +1,7 @@
 """BM25 by field, over the segments of one state of an index."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,22 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semsearch.store.candidates import FieldScores
+from semsearch.store.local.search.lexical.matches import NO_MATCHES, Matches, total
 from semsearch.store.local.search.lexical.segment import Field, Segment, hash_terms
 from semsearch.store.local.sqlite.schema import PASSAGE_BITS
-from semsearch.store.local.sqlite.sql import NO_KEYS, Keys, contains
-from semsearch.types import Vectors
+from semsearch.store.local.sqlite.sql import NO_KEYS, Keys, contains, ranges
 
 K1, B = 1.2, 0.75
 _CACHED_POSTINGS = 1 << 20
 _TERM_OVERHEAD = 50  # the memory of a cached term, in postings
-_STRIPES = 256  # scores are folded this many times to find a floor for the best
-
-
-class _Impacts(NamedTuple):
-    """What one term adds to the score of each passage or document that has it."""
-
-    rows: Keys
-    scores: Vectors
 
 
 class InvertedIndex:
@@ -37,7 +29,7 @@ class InvertedIndex:
         self._offsets = np.cumsum([0, *(len(segment.keys) for segment in segments)]).tolist()
         self._passages = len(self.keys) if is_live is None else int(is_live.sum())
         self._known_lengths: dict[str, tuple[NDArray[Any], float]] = {}
-        self._cache: dict[tuple[str, str], _Impacts] = {}
+        self._cache: dict[tuple[str, str], Matches] = {}
         self._cached = 0
 
     def idf(self, terms: Collection[str]) -> dict[str, float]:
@@ -53,32 +45,55 @@ class InvertedIndex:
             rows = rows[contains(others, rows)]
         return self.keys[rows]
 
-    def passage_scores(self, terms: Mapping[str, float]) -> Vectors | None:
-        """Score every passage's own text for some weighted terms, or return None if none of them occurs."""
-        return self._sum(terms, "passage", len(self.keys))
-
     def score(self, terms: Mapping[str, float]) -> Scores:
-        """Score every passage in every field."""
-        passage = self.passage_scores(terms)
-        names = self._sum(terms, "names", len(self.keys)) if self._has[Field.NAMES] else None
+        """Score the passages and documents that have any of these weighted terms, in every field."""
+        passage = self._sum(terms, "passage")
+        return Scores(
+            passage,
+            self._sum(terms, "document") if self._has_parts else passage,
+            self._sum(terms, "path") if self._has[Field.PATH] else NO_MATCHES,
+            self._sum(terms, "names") if self._has[Field.NAMES] else NO_MATCHES,
+        )
+
+    def scores_of(self, keys: Sequence[int], scores: Scores) -> list[FieldScores]:
+        """Return the scores of some passages."""
+        rows = self.keys.searchsorted(keys)
+        owners = self._owners[rows] if self._has_parts else rows
+        columns = (
+            field.at(places).tolist() for field, places in zip(scores, (rows, owners, owners, rows), strict=True)
+        )
+        return list(map(FieldScores._make, zip(*columns, strict=True)))
+
+    def weighted(self, scores: Scores, weights: FieldScores, expansion: Mapping[str, float]) -> Matches:
+        """Return values in the order of the weighted sums, leaving out a passage where only its document matches.
+
+        `expansion` is more weighted terms of the passage field.
+        """
+        is_one_field = scores.document is scores.passage and not (len(scores.path.rows) or len(scores.names.rows))
+        if is_one_field and not expansion and weights.passage + weights.document:
+            return scores.passage
+        parts = [
+            (self._by_passage(scores.path), weights.path),
+            (scores.names, weights.names),
+            (self._sum(expansion, "passage"), weights.passage),
+        ]
+        rows, sums = total([scores.passage.times(weights.passage), *(part.times(w) for part, w in parts if w)])
+        sums = sums + scores.document.at(self._owners[rows] if self._has_parts else rows) * np.float32(weights.document)
+        return Matches(rows[sums > 0], sums[sums > 0])
+
+    def _by_passage(self, documents: Matches) -> Matches:
+        """Return some documents' scores for each of their passages."""
         if not self._has_parts:
-            path = self._sum(terms, "path", len(self.keys)) if self._has[Field.PATH] else None
-            return Scores(self.keys, passage, passage, path, names)
-        by_document = (self._sum(terms, field, len(self._firsts)) for field in ("document", "path"))
-        document, path = (None if scores is None else scores[self._owners] for scores in by_document)
-        return Scores(self.keys, passage, document, path, names)
+            return documents
+        firsts = self._firsts[documents.rows]
+        sizes = self._owners.searchsorted(documents.rows, "right") - firsts
+        return Matches(ranges(firsts, sizes), documents.scores.repeat(sizes))
 
-    def _sum(self, terms: Mapping[str, float], field: str, size: int) -> Vectors | None:
-        total = None
-        for term, weight in terms.items():
-            rows, scores = self._impacts(term, field)
-            if len(rows):
-                total = np.zeros(size, np.float32) if total is None else total
-                np.add.at(total, rows, scores if weight == 1 else scores * np.float32(weight))
-        return total
+    def _sum(self, terms: Mapping[str, float], field: str) -> Matches:
+        return total([self._impacts(term, field).times(weight) for term, weight in terms.items()])
 
-    def _impacts(self, term: str, field: str) -> _Impacts:
-        """Return a term's impacts. They are cached, since the common terms that cost the most recur in queries."""
+    def _impacts(self, term: str, field: str) -> Matches:
+        """Return what a term adds to each score. That is cached, since the common terms that cost the most recur."""
         if (impacts := self._cache.get((term, field))) is None:
             impacts = self._compute_impacts(term, field)
             if self._cached > _CACHED_POSTINGS:
@@ -87,10 +102,10 @@ class InvertedIndex:
             self._cached += len(impacts.rows) + _TERM_OVERHEAD
         return impacts
 
-    def _compute_impacts(self, term: str, field: str) -> _Impacts:
+    def _compute_impacts(self, term: str, field: str) -> Matches:
         rows, size = self._occurrences(term, _LISTED_IN[field]), self._passages
         if not len(rows):
-            return _Impacts(rows, np.empty(0, np.float32))
+            return NO_MATCHES
         if self._is_by_document(field):
             rows, size = self._owners[rows], self._documents
         is_bound = np.ones(len(rows) + 1, bool)
@@ -99,7 +114,7 @@ class InvertedIndex:
         rows, counts = rows.take(bounds[:-1]), (bounds[1:] - bounds[:-1]).astype(np.float32)
         lengths, mean = self._lengths(field)
         norms = lengths.take(rows) * np.float32(K1 * B / mean) + K1 * (1 - B)
-        return _Impacts(rows, idf(len(rows), size) * (K1 + 1) * counts / (counts + norms))
+        return Matches(rows, idf(len(rows), size) * (K1 + 1) * counts / (counts + norms))
 
     def _occurrences(self, term: str, field: Field) -> Keys:
         """Return the live row of each occurrence of a term, ascending."""
@@ -149,50 +164,12 @@ class InvertedIndex:
 
 
 class Scores(NamedTuple):
-    """One query's BM25 for every passage. A field is None where nothing matches in it."""
+    """One query's BM25 in each field. The rows of `document` and `path` are those of documents."""
 
-    keys: Keys
-    passage: Vectors | None
-    document: Vectors | None
-    path: Vectors | None
-    names: Vectors | None
-
-    def of(self, keys: Sequence[int]) -> list[FieldScores]:
-        """Return the scores of some passages."""
-        rows = self.keys.searchsorted(keys)
-        columns = ([0.0] * len(keys) if field is None else field[rows].tolist() for field in self[1:])
-        return list(map(FieldScores._make, zip(*columns, strict=True)))
-
-    def weighted(self, weights: FieldScores, expansion: Vectors | None) -> Vectors:
-        """Return values in the order of the weighted sums, with 0 for a passage where only its document matches.
-
-        `expansion` is more scores of the passage field.
-        """
-        pairs = [*zip(self[1:], weights, strict=True), (expansion, weights.passage)]
-        fields: list[tuple[Any, float]] = [(field, weight) for field, weight in pairs if field is not None and weight]
-        if self.passage is not None and fields and all(field is self.passage for field, _ in fields):
-            return self.passage
-        totals, matches = np.zeros(len(self.keys), np.float32), np.zeros(len(self.keys), bool)
-        for field, weight in fields:
-            totals += field * np.float32(weight)
-            if field is not self.document and field is not self.passage:
-                matches |= field > 0
-        return totals * (matches if self.passage is None else matches | (self.passage > 0))
-
-
-def best_first(scores: Vectors, count: int) -> Iterator[Keys]:
-    """Yield the rows with positive scores, best and then oldest first, in growing batches that start at `count`."""
-    done = 0
-    while True:
-        folded = len(scores) - len(scores) % _STRIPES
-        # The best few of the stripes' maxima are as many distinct scores, so the least of them is a floor.
-        peaks = scores[:folded].reshape(_STRIPES, -1).max(axis=0) if count < folded // _STRIPES else scores
-        floor = np.partition(peaks, -count)[-count] if count < len(peaks) else 0
-        rows = np.flatnonzero(scores >= floor if floor > 0 else scores > 0)
-        yield rows[np.argsort(-scores[rows], kind="stable")[done:count]]
-        if len(rows) < count:
-            return
-        done, count = count, 4 * count
+    passage: Matches
+    document: Matches
+    path: Matches
+    names: Matches
 
 
 _LISTED_IN = {"passage": Field.PASSAGE, "document": Field.PASSAGE, "path": Field.PATH, "names": Field.NAMES}

@@ -19,7 +19,7 @@ from semsearch.store.local.search.vector.exact import NO_SCORES, Proposals
 from semsearch.store.local.search.vector.quantizer import Codes, Factors, Quantizer, Query
 from semsearch.store.local.sqlite.schema import PASSAGE_BITS
 from semsearch.store.local.sqlite.snapshot_record import SnapshotRecord
-from semsearch.store.local.sqlite.sql import Keys
+from semsearch.store.local.sqlite.sql import Keys, ranges
 from semsearch.types import Vectors
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ class Snapshot:
         first, second = (self.keys.take(starts + n, mode="clip") >> PASSAGE_BITS == document_keys for n in (0, 1))
         sizes = first.astype(np.int64)  # most documents have one passage, and need no second search
         sizes[second] = self.keys.searchsorted((document_keys[second] + 1) << PASSAGE_BITS) - starts[second]
-        return np.asarray(np.repeat(starts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum()))
+        return ranges(starts, sizes)
 
     def propose_near(self, query: Query, count: int, depth: float, passes: RowTest | None) -> Proposals:
         """Propose up to `count` passages from the lists that should hold the query's nearest `depth`."""

@@ -30,7 +30,7 @@ from semsearch.types import Document
 _VALUES_AT_ONCE = 128
 _FEW_MATCHES = 900
 _MAX_RUNS = 16
-_ROWS_AT_ONCE = 16_384
+_ROWS_AT_ONCE = 4096
 _LOOKUP_COST = 8  # of one document's value, against reading one in value order
 _LISTED_DOCUMENTS = f"SELECT group_concat(key) FROM documents WHERE key IN {LISTED}"
 

@@ -24,9 +24,15 @@ class SignLists:
         values = 2 * (np.arange(16)[:, None] >> np.arange(4) & 1).astype(np.float32) - 1
         faiss.copy_array_to_vector(np.tile(values.ravel(), width // 4), index.pq.centroids)
         index.by_residual, index.is_trained, index.implem, index.ntotal = False, True, _ONE_QUERY_KERNEL, len(codes)
-        for number, rows in enumerate(rows_by_label(labels, count)):
-            blocks = _interleaved(codes, rows)
-            index.invlists.add_entries(number, len(rows), faiss.swig_ptr(rows), faiss.swig_ptr(blocks))
+        lists, members = index.invlists, rows_by_label(labels, count)
+        # FAISS rounds a list's room up to a power of two. If it is taken first, the spare part is never in memory.
+        for number, rows in enumerate(members):
+            lists.resize(number, len(rows))
+        for number, rows in enumerate(members):
+            if len(rows):
+                blocks = _interleaved(codes, rows).ravel()
+                faiss.rev_swig_ptr(lists.get_codes(number), len(blocks))[:] = blocks
+                faiss.rev_swig_ptr(lists.get_ids(number), len(rows))[:] = rows
         self._index = index
 
     @one_faiss_thread()

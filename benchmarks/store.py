@@ -93,6 +93,13 @@ def recall(hits, truth):
     return sum(len(set(true).intersection(ids)) for ids, true in zip(hits, truth, strict=True)) / (10 * len(hits))
 
 
+def recall_of(rival, case, vectors, effort):
+    """Return a rival's recall. Queries go in small batches, whose JSON would otherwise count as the rival's memory."""
+    batches = (slice(first, first + TURN) for first in range(0, len(case["filters"]), TURN))
+    hits = [ids for rows in batches for ids in rival.run(vectors[rows], case["filters"][rows], effort)[1]]
+    return recall(hits, case["truth"])
+
+
 def build(*names):
     """Build these stores, or all, and record the time and the disk that each takes."""
     for name in names or STORES:
@@ -115,8 +122,7 @@ def tune(*names):
         peer, curves = opened(name), {}
         for (label, case), refine in product(load("cases").items(), REFINES[name]):
             for width in WIDTHS[name]:
-                _, hits = peer.run(vectors[: len(case["filters"])], case["filters"], (width, refine))
-                curves.setdefault(label, []).append([width, refine, recall(hits, case["truth"])])
+                curves.setdefault(label, []).append([width, refine, recall_of(peer, case, vectors, (width, refine))])
                 if curves[label][-1][-1] == 1:
                     break
         peer.stop()
@@ -138,12 +144,12 @@ def in_turns(calls, count):
 
 
 def compare_vectors(label, case, rivals, vectors):
-    filters, truth = case["filters"], case["truth"]
-    recalls = {"semsearch": recall(rivals["semsearch"].run(vectors[: len(filters)], filters, None)[1], truth)}
+    filters = case["filters"]
+    recalls = {"semsearch": recall_of(rivals["semsearch"], case, vectors, None)}
     efforts = {"semsearch": None}
     for name, curves in load("recalls").items():
         efforts[name] = least_effort(curves[label], recalls["semsearch"] - ALLOWANCE)
-        recalls[name] = recall(rivals[name].run(vectors[: len(filters)], filters, efforts[name])[1], truth)
+        recalls[name] = recall_of(rivals[name], case, vectors, efforts[name])
     calls = {
         name: lambda rows, name=name: rivals[name].run(vectors[rows], filters[rows], efforts[name])[0]
         for name in rivals

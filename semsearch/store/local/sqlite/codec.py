@@ -35,15 +35,23 @@ def pack(vectors: Vectors) -> list[bytes]:
     return blobs
 
 
-def unpack(blobs: Sequence[bytes], dimension: int) -> Vectors:
-    """Verify packed vectors, and return them at unit length."""
+def unpack_joined(packed: bytes, count: int, dimension: int) -> Vectors:
+    """Verify `count` packed vectors that lie end to end, and return them at unit length."""
     try:
-        words = np.frombuffer(b"".join(blobs), "<i2").reshape(len(blobs), dimension + 1)
-    except (TypeError, ValueError) as error:
+        words = np.frombuffer(packed, "<i2").reshape(count, dimension + 1)
+    except ValueError as error:
         raise Damaged("a vector has the wrong size") from error
     if (words.view("<u2").sum(axis=1, dtype=np.uint16) != _WORD_SUM).any():
         raise Damaged("a vector fails its checksum")
     return normalize(words[:, :-1])
+
+
+def unpack(blobs: Sequence[bytes], dimension: int) -> Vectors:
+    """Verify packed vectors, and return them at unit length."""
+    try:
+        return unpack_joined(b"".join(blobs), len(blobs), dimension)
+    except TypeError as error:
+        raise Damaged("a vector has the wrong type") from error
 
 
 def digest(text: str) -> bytes:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
 from itertools import repeat
-from operator import itemgetter
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
@@ -77,18 +76,22 @@ def insert_values(connection: Connection, keys: Sequence[int], metadata: Sequenc
         table.append(key)
         table += fields.values()
     field_key = cache(partial(_field_key, connection))
-    rows: list[tuple[int, int, Any]] = []
+    documents: list[int] = []
+    field_keys: list[int] = []
+    values: list[Any] = []
     for names, table in tables.items():
         width = len(names) + 1
         for place, name in enumerate(names, 1):
-            rows += _column_rows(name, table[::width], table[place::width], field_key)
-    rows.sort(key=itemgetter(0))  # in the table's order, which fills its pages
-    document, field, value = (list(map(itemgetter(place), rows)) for place in range(3))
+            columns = _table_columns(name, table[::width], table[place::width], field_key)
+            for column, part in zip((documents, field_keys, values), columns, strict=False):
+                column += part
+    pairs = np.array(documents, np.int64) << _FIELD_BITS | np.array(field_keys, np.int64)
+    order = pairs.argsort(kind="stable")  # the table's own, which fills its pages
+    pairs = pairs[order]
+    document, field = (column.tolist() for column in np.divmod(pairs, 1 << _FIELD_BITS))
+    value = list(map(values.__getitem__, order.tolist()))
     insert_columns(connection, "field_values", repeats=True, document=document, field=field, value=value)
-    pairs, counts = np.unique(
-        np.array(document, np.int64) << _FIELD_BITS | np.array(field, np.int64), return_counts=True
-    )
-    multiple = np.unique(pairs[counts > 1] % (1 << _FIELD_BITS))
+    multiple = np.unique(pairs[1:][pairs[1:] == pairs[:-1]] % (1 << _FIELD_BITS))
     connection.execute(f"UPDATE fields SET multiple = 1 WHERE key IN {LISTED} AND NOT multiple", listing(multiple))
 
 
@@ -107,23 +110,24 @@ def erase_unused_names(connection: Connection) -> None:
     connection.execute(f"UPDATE fields SET name = NULL WHERE NOT {_IN_USE}")
 
 
-def _column_rows(
+def _table_columns(
     name: str, keys: list[int], column: list[Any], field_key: Callable[[str, Kind], int]
-) -> Iterable[tuple[int, int, Any]]:
-    """Return the table's rows for one field of some documents. Plain numbers and texts take no work for each row."""
+) -> Iterable[Iterable[Any]]:
+    """Return the table's three columns for one field of some documents. Plain numbers and texts take the least work."""
     types = set(map(type, column))
     if types <= {int, float} and max(map(abs, column)) < 2**63:
-        return zip(keys, repeat(field_key(name, "number")), column, strict=False)
+        return keys, repeat(field_key(name, "number"), len(keys)), column
     if types == {str}:
         values = {text: typed(text) for text in set(column)}
         fields = {text: field_key(name, kind) for text, (kind, _) in values.items()}
         stored = {text: as_stored(value) for text, (_, value) in values.items()}
-        return zip(keys, map(fields.__getitem__, column), map(stored.__getitem__, column), strict=True)
-    return (
+        return keys, map(fields.__getitem__, column), map(stored.__getitem__, column)
+    rows = (
         (key, field_key(full_name, kind), stored_value)
         for key, value in zip(keys, column, strict=True)
         for full_name, kind, stored_value in stored_values({name: value})
     )
+    return zip(*rows, strict=True)
 
 
 def _field_key(connection: Connection, name: str, kind: Kind) -> int:

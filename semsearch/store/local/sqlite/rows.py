@@ -1,7 +1,7 @@
 """Reads passages and their vectors, inside a caller's transaction."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import batched
 from sqlite3 import Connection
 from typing import Any, NamedTuple
@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from semsearch.store.fields import is_file
-from semsearch.store.local.sqlite.codec import Damaged, digest, unpack, verify, verify_passage
+from semsearch.store.local.sqlite.codec import Damaged, digest, unpack, unpack_joined, verify, verify_passage
 from semsearch.store.local.sqlite.documents import rows_at
 from semsearch.store.local.sqlite.schema import PASSAGE_BITS
-from semsearch.store.local.sqlite.sql import LISTED, Keys, fetch, fetch_among, fetch_keys, listing
+from semsearch.store.local.sqlite.sql import Keys, fetch, fetch_among, fetch_keys, listing, parse_keys
 from semsearch.store.local.sqlite.state import read_state
 from semsearch.types import Span, Vectors
 
@@ -57,18 +57,20 @@ def of_listed_documents(table: str = "passages") -> str:
 
 
 _COLUMNS = "passage.key, start, stop, digest, heading, checksum, vector"
-_VECTORS_AT = f"SELECT key, vector FROM passages WHERE vector IS NOT NULL AND key IN {LISTED}"
+_LISTED_PASSAGES = "json_each(:keys) AS listed CROSS JOIN passages AS passage ON passage.key = listed.value"
+_NEXT_BLOCK = f"FROM passages AS passage WHERE key >= :first ORDER BY key LIMIT {BLOCK_ROWS}"
+# Vectors come joined in one row. With a row for each, the driver would wait for the interpreter's lock every time.
+_BLOCK = "group_concat(passage.key) FILTER (WHERE vector IS NOT NULL), CAST(group_concat(vector, '') AS BLOB)"
+_VECTORS_AT = f"SELECT {_BLOCK} FROM {_LISTED_PASSAGES}"
+_VECTORS_FROM = f"SELECT group_concat(key), {_BLOCK} FROM (SELECT key, vector {_NEXT_BLOCK}) AS passage"
 _VECTORS_OF = f"SELECT passage.key, vector FROM {of_listed_documents()} WHERE vector IS NOT NULL"
-_PASSAGES_AT = f"SELECT {_COLUMNS} FROM passages AS passage WHERE key IN {LISTED}"
+_PASSAGES_AT = f"SELECT {_COLUMNS} FROM {_LISTED_PASSAGES}"
 _PASSAGES_OF = f"SELECT {_COLUMNS} FROM {of_listed_documents()}"
-_VECTORS_FROM, _SPANS_FROM = (
-    f"SELECT {columns} FROM passages AS passage WHERE key >= :first ORDER BY key LIMIT {BLOCK_ROWS}"
-    for columns in ("key, vector", _COLUMNS.removesuffix(", vector"))
-)
+_SPANS_FROM = f"SELECT {_COLUMNS.removesuffix(', vector')} {_NEXT_BLOCK}"
 
 
 def passages_at(connection: Connection, keys: Keys | Iterable[int]) -> dict[int, StoredPassage]:
-    """Return those of these passages that still exist, in key order."""
+    """Return those of these passages that still exist."""
     return _verified(fetch(connection, _PASSAGES_AT, listing(keys)))
 
 
@@ -84,8 +86,13 @@ def document_passages(connection: Connection, document_keys: Iterable[int]) -> d
 
 def passage_texts(connection: Connection, document_key: int) -> Iterator[list[PassageText]]:
     """Yield the passages of each later document that has any, in key order."""
+
+    def read(first: int) -> tuple[Keys, list[Any]]:
+        rows = fetch(connection, _SPANS_FROM, {"first": first})
+        return np.array([row[0] for row in rows], np.int64), rows
+
     owner, passages = None, list[PassageText]()
-    for rows in _blocks_after(connection, _SPANS_FROM, document_key):
+    for rows in _blocks_after(connection, read, document_key):
         documents = {}
         for key, id, checksum, metadata_json, text in rows_at(connection, {row[0] >> PASSAGE_BITS for row in rows}):
             verify(id, checksum, metadata_json, text)
@@ -104,21 +111,29 @@ def passage_texts(connection: Connection, document_key: int) -> Iterator[list[Pa
 
 
 def vectors_at(connection: Connection, keys: Keys, dimension: int) -> Block:
-    """Return the vectors of those of these passages that still exist and have one, in key order."""
-    return _block(fetch(connection, _VECTORS_AT, listing(keys)), dimension)
+    """Return the vectors of those of these distinct passages that still exist and have one, in key order."""
+    keys = np.sort(keys)
+    if len(keys) > BLOCK_ROWS:  # SQLite limits a value's size
+        halves = (vectors_at(connection, half, dimension) for half in np.array_split(keys, 2))
+        return Block(*map(np.concatenate, zip(*halves, strict=True)))
+    [(key_text, packed)] = fetch(connection, _VECTORS_AT, listing(keys))
+    return _joined_block(key_text, packed, dimension)
 
 
 def vectors_after(connection: Connection, document_key: int, dimension: int) -> Iterator[Block]:
     """Yield the vectors of all later documents, in key order."""
-    for rows in _blocks_after(connection, _VECTORS_FROM, document_key):
-        if encoded := [row for row in rows if row[1] is not None]:
-            yield _block(encoded, dimension)
+
+    def read(first: int) -> tuple[Keys, Block]:
+        [(all_keys, key_text, packed)] = fetch(connection, _VECTORS_FROM, {"first": first})
+        return parse_keys(all_keys), _joined_block(key_text, packed, dimension)
+
+    return (block for block in _blocks_after(connection, read, document_key) if len(block.keys))
 
 
 def vectors_of(connection: Connection, document_keys: Keys, dimension: int) -> Iterator[Block]:
     """Yield the vectors of these documents."""
     for rows in batched(connection.execute(_VECTORS_OF, listing(document_keys)), BLOCK_ROWS, strict=False):
-        yield _block(rows, dimension)
+        yield Block(np.array([row[0] for row in rows], np.int64), unpack([row[1] for row in rows], dimension))
 
 
 def vector_keys(connection: Connection) -> Keys:
@@ -138,14 +153,22 @@ def vectors_for_texts(connection: Connection, table: str, texts: Sequence[str], 
     return dict(zip(blobs, unpack(list(blobs.values()), dimension), strict=True))
 
 
-def _blocks_after(connection: Connection, statement: str, document_key: int) -> Iterator[list[Any]]:
-    """Yield every later passage. Their keys must ascend, and a scan of all must find as many as the state counts."""
+def _blocks_after[Part](
+    connection: Connection, read: Callable[[int], tuple[Keys, Part]], document_key: int
+) -> Iterator[Part]:
+    """Yield what `read` gives for each block of later passages, from the block's first key.
+
+    The keys must ascend, and a scan of all must find as many as the state counts.
+    """
     first, count = (document_key + 1) << PASSAGE_BITS, 0
-    while rows := fetch(connection, statement, {"first": first}):
-        if (np.diff([first - 1, *(row[0] for row in rows)]) <= 0).any():
+    while True:
+        keys, part = read(first)
+        if not len(keys):
+            break
+        if (np.diff(keys, prepend=first - 1) <= 0).any():
             raise Damaged("its passages are out of order")
-        yield rows
-        first, count = rows[-1][0] + 1, count + len(rows)
+        yield part
+        first, count = int(keys[-1]) + 1, count + len(keys)
     if not document_key and count != read_state(connection).passages:
         raise Damaged("a passage is missing")
 
@@ -158,5 +181,6 @@ def _verified(rows: Iterable[Any]) -> dict[int, StoredPassage]:
     return stored
 
 
-def _block(rows: Sequence[Any], dimension: int) -> Block:
-    return Block(np.array([row[0] for row in rows], np.int64), unpack([row[1] for row in rows], dimension))
+def _joined_block(key_text: str | None, packed: bytes | None, dimension: int) -> Block:
+    keys = parse_keys(key_text)
+    return Block(keys, unpack_joined(packed or b"", len(keys), dimension))

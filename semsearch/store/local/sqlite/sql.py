@@ -39,8 +39,12 @@ def fetch_value(connection: Connection, statement: str, parameters: Parameters =
 
 def fetch_keys(connection: Connection, statement: str, parameters: Parameters = ()) -> Keys:
     """Return the integers of a `group_concat`, sorted and distinct. That is far quicker than a row for each."""
-    text = fetch_value(connection, statement, parameters)
-    return distinct(np.fromstring(text, np.int64, sep=",")) if text else NO_KEYS
+    return distinct(parse_keys(fetch_value(connection, statement, parameters)))
+
+
+def parse_keys(text: str | None) -> Keys:
+    """Return the integers of a `group_concat`, as they stand."""
+    return np.fromstring(text, np.int64, sep=",") if text else NO_KEYS
 
 
 def fetch_among(connection: Connection, statement: str, values: Sequence[str | bytes]) -> list[Any]:

@@ -17,7 +17,7 @@ from semsearch.store.local.search.vector import training
 from semsearch.store.local.search.vector.recall import RecallTest
 from semsearch.store.local.search.vector.snapshot import PREFIX, Snapshot
 from semsearch.store.local.sqlite.database import Database
-from semsearch.store.local.sqlite.rows import BLOCK_ROWS, vector_keys, vectors_after, vectors_at
+from semsearch.store.local.sqlite.rows import vector_keys, vectors_after, vectors_at
 from semsearch.store.local.sqlite.snapshot_record import SnapshotRecord
 from semsearch.store.local.sqlite.sql import Keys
 from semsearch.store.local.sqlite.state import State, read_state, write_state
@@ -131,9 +131,8 @@ def _group_size(state: State) -> int:
 def _sample(connection: Connection, state: State, keys: Keys, count: int, seed: int = 0) -> Vectors:
     """Return the vectors of up to `count` of these passages, in random order."""
     generator = np.random.default_rng(seed)
-    chosen = np.sort(generator.choice(keys, min(count, len(keys)), replace=False))
-    batches = np.array_split(chosen, len(chosen) // BLOCK_ROWS + 1)
-    return generator.permutation(np.vstack([vectors_at(connection, part, state.dimension).vectors for part in batches]))
+    chosen = generator.choice(keys, min(count, len(keys)), replace=False)
+    return generator.permutation(vectors_at(connection, chosen, state.dimension).vectors)
 
 
 def _remove_strays(database: Database) -> None:

@@ -48,11 +48,6 @@ def kmeans_plusplus(vectors: Vectors, count: int, generator: np.random.Generator
     return vectors[rows]
 
 
-def nearest_centroids(vectors: Vectors, centroids: Vectors) -> Labels:
-    """Return the number of each vector's nearest centroid."""
-    return _assign(vectors, centroids)[0]
-
-
 def rows_by_label(labels: NDArray[np.integer], count: int) -> list[Labels]:
     """Return the rows that have each label."""
     return list(np.split(np.argsort(labels, kind="stable"), np.bincount(labels, minlength=count).cumsum()[:-1]))

@@ -9,11 +9,11 @@ from semsearch._utils.blas import one_blas_thread
 from semsearch._utils.kmeans import (
     Labels,
     kmeans_plusplus,
-    nearest_centroids,
     rows_by_label,
     spherical_kmeans,
     sums_by_label,
 )
+from semsearch._utils.threads import in_parallel
 from semsearch._utils.validation import check_count
 from semsearch.analysis.collection import Collection
 from semsearch.analysis.labels import distinctive_keywords
@@ -24,6 +24,7 @@ MOST_CLUSTERS = 20  # when none is asked for: what a person reads through
 _SAMPLE_ROWS = 4000
 _ROWS_PER_CLUSTER = 400  # in the sample that places the centroids
 _START_BUDGET = 2_000_000  # rows times clusters, over all starts
+_LEAST_COST = 16  # fewer clusters take as long as these, since the time goes into reading the rows
 _MOST_STARTS = 50
 _KEYWORD_TEXTS = 500
 _MAP_POINTS = 6000
@@ -96,8 +97,9 @@ def _fit(
 ) -> tuple[Vectors, Labels]:
     """Run k-means from several starts on a sample, and refine the best on every row."""
     sample = _sample(vectors, max(_SAMPLE_ROWS, k * _ROWS_PER_CLUSTER), generator)
-    starts = min(max(1, budget // (len(sample) * k)), _MOST_STARTS)
-    fits = [spherical_kmeans(sample, kmeans_plusplus(sample, k, generator), rounds=50) for _ in range(starts)]
+    starts = min(max(1, budget // (len(sample) * max(k, _LEAST_COST))), _MOST_STARTS)
+    seeds = [kmeans_plusplus(sample, k, generator) for _ in range(starts)]
+    fits = in_parallel(lambda centroids: spherical_kmeans(sample, centroids, rounds=50), seeds)
     centroids, labels = max(fits, key=lambda fit: _cohesion(sample, fit[1], k))
     return (centroids, labels) if sample is vectors else spherical_kmeans(vectors, centroids, rounds=10)
 
@@ -111,8 +113,12 @@ def _best_count(vectors: Vectors, generator: np.random.Generator) -> int:
     """Return the number of clusters, up to a screenful, that has the best silhouette."""
     sample = _sample(vectors, _SAMPLE_ROWS // 2, generator)
     counts = range(2, min(MOST_CLUSTERS, len(sample) // 2) + 1)
-    fits = {k: _fit(sample, k, generator, _START_BUDGET // MOST_CLUSTERS)[0] for k in counts}
-    return max(counts, key=lambda k: _silhouette(sample, nearest_centroids(sample, fits[k]), k), default=1)
+    generators = dict(zip(counts, generator.spawn(len(counts)), strict=True))
+
+    def silhouette(k: int) -> float:
+        return _silhouette(sample, _fit(sample, k, generators[k], _START_BUDGET // MOST_CLUSTERS)[1], k)
+
+    return counts[int(np.argmax(in_parallel(silhouette, counts)))] if counts else 1
 
 
 def _silhouette(vectors: Vectors, labels: Labels, k: int) -> float:

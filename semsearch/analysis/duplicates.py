@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from semsearch._utils.batching import batched
-from semsearch._utils.blas import matmul
+from semsearch._utils.blas import matmul, one_blas_thread
 from semsearch._utils.kmeans import Labels, rows_by_label
 from semsearch._utils.margins import ROWS_PER_CENTROID, calibrate_margin, fit_centroids, list_count, shortfalls
+from semsearch._utils.threads import in_parallel
 from semsearch._utils.vectors import normalize
 from semsearch.analysis.collection import Collection
 from semsearch.errors import InputError
@@ -22,7 +23,8 @@ from semsearch.types import Vectors
 EXACT_ROWS = 10_000
 _TARGET_RECALL = 0.995  # of pairs that only just reach the threshold; closer ones are found more often
 _MEASURING_ROWS = 3000
-_HOME_ROWS, _VISITOR_ROWS = 1024, 2048  # compared at once
+_HOME_ROWS, _VISITOR_ROWS = 1024, 512  # compared in one task
+_ASSIGNED_ROWS = 4096
 _ROUNDING = 1e-6
 _NOWHERE: Any = (None, None)  # the place of a document that only add stored
 
@@ -119,14 +121,18 @@ def _checked(threshold: float) -> float:
     return threshold
 
 
+@one_blas_thread()
 def _matches(vectors: Vectors, home: Labels, visitors: Labels, threshold: float) -> _Matches:
-    home_vectors, parts = vectors[home], [_Matches(home[:0], home[:0], np.empty(0, np.float32))]
-    for others in batched(visitors, _VISITOR_ROWS):
-        scores = matmul(home_vectors, vectors[others].T).ravel()
+    home_vectors = vectors[home]
+
+    def among(others: Labels) -> _Matches:
+        scores = (home_vectors @ vectors.take(others, axis=0).T).ravel()
         places = np.flatnonzero(scores >= min(threshold, 1 - _ROUNDING))
         first, second = home[places // len(others)], others[places % len(others)]
         distinct = first != second
-        parts.append(_Matches(first[distinct], second[distinct], scores[places[distinct]].clip(max=1)))
+        return _Matches(first[distinct], second[distinct], scores[places[distinct]].clip(max=1))
+
+    parts = in_parallel(among, np.array_split(visitors, len(visitors) // _VISITOR_ROWS + 1))
     return _Matches(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -154,7 +160,7 @@ def _lists(vectors: Vectors, threshold: float) -> Iterator[tuple[Labels, np.ndar
         for one, other in ((rows, partners), (partners, rows))
     )
     homes, visits = [], []
-    for block in batched(vectors, _VISITOR_ROWS):
+    for block in batched(vectors, _ASSIGNED_ROWS):
         block_shortfalls = shortfalls(block - centre, centroids)
         homes.append(block_shortfalls.argmin(axis=1))
         visits.append(np.packbits(margin + _ROUNDING >= block_shortfalls.T, axis=1))

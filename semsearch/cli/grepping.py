@@ -39,7 +39,7 @@ def grep(text: str, paths: tuple[str, ...], view: View, model: str | None, devic
         for failure in project.report.failures:
             note(failure)
         if not hits:
-            note_no_hits(project.index, view, text, request["where"])
+            note_no_hits(project.index, view, text, request)
         note_partial_encoding(project.index, "--exact encodes the rest")
 
 

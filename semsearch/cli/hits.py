@@ -1,6 +1,6 @@
 """Shows hits in the form that was asked for: as JSON, as a table, or as excerpts of files."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from math import isclose
 from pathlib import Path
@@ -85,14 +85,15 @@ def note_partial_encoding(index: Index, remedy: str) -> None:
         note(f"The index is partly encoded ({percent(share)}), so keywords chose the candidates; {remedy}.")
 
 
-def note_no_hits(index: Index, view: View, text: str | None, where: Any) -> None:
+def note_no_hits(index: Index, view: View, text: str | None, request: Mapping[str, Any]) -> None:
     """Say that nothing was found, and what may be why: a quoted phrase, or a value that never occurs."""
     from semsearch.text.analyzer import quoted_phrases
 
     if view.format == "table":
-        hint = " In the keyword and hybrid modes, a phrase in quotation marks must occur as it stands."
-        note(f"No hits.{hint if quoted_phrases(text or '') else ''}")
-    note_suggestion(index, where)
+        mode = index.info().mode if request["mode"] == "auto" else request["mode"]
+        needs_phrase = mode != "dense" and quoted_phrases(text or "")
+        note("No hits. A phrase in quotation marks must occur as it stands." if needs_phrase else "No hits.")
+    note_suggestion(index, request["where"])
 
 
 def note_suggestion(index: Index, where: Any) -> None:

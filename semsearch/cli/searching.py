@@ -77,7 +77,7 @@ def query(
             print_answers(queries, answers, view)
         hits = [hit for hits in answers for hit in hits]
         if not hits:
-            note_no_hits(index, view, query_text, request["where"])
+            note_no_hits(index, view, query_text, request)
         if stale := {hit.path for hit in hits if hit.stale}:
             note(f"{counted(len(stale), 'file')} among the hits changed since indexing; `semsearch index` catches up.")
         note_partial_encoding(index, "`semsearch index` or --exact encodes the rest")

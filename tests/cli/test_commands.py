@@ -57,6 +57,8 @@ def test_index_sums_up_in_one_line_and_encodes_nothing_twice(cli):
 def test_no_hits_for_a_phrase_say_why(filled):
     assert "quotation marks" in filled("query", 'pasta "with zebras"', "--mode", "hybrid").stderr
     assert filled("query", "zebras", "--mode", "keyword").stderr == "No hits.\n"
+    assert "quotation marks" in filled("query", '"striped zebras"', "--mode", "hybrid").stderr
+    assert filled("query", '"striped zebras"', "--min-score", "0.99").stderr == "No hits.\n"
 
 
 def test_query(filled):

@@ -53,6 +53,21 @@ def test_an_older_server_gives_no_keywords_and_says_so(place, encoder, monkeypat
             index.search("penguins", mode="hybrid")
 
 
+@pytest.mark.parametrize(("where", "requests"), [(None, ["search"]), ({"number": 7}, ["query"] * 3)])
+def test_a_search_among_short_texts_needs_no_request_for_their_heads(place, monkeypatch, where, requests):
+    def record(name):
+        send = getattr(MilvusClient, name)
+        monkeypatch.setattr(MilvusClient, name, lambda *given, **named: sent.append(name) or send(*given, **named))
+
+    with Index.open(place("index"), create=True) as index:
+        add_numbered(index, range(300))
+        sent = []
+        record("search")
+        record("query")
+        assert index.search(vectors_for([7])[0], where=where)[0].text == "text 7"
+        assert sent == requests
+
+
 def test_each_open_index_has_a_socket_of_its_own(place):
     def sockets():
         return {one.laddr for one in psutil.Process().net_connections() if one.raddr and one.raddr.port == port}

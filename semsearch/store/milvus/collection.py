@@ -18,17 +18,19 @@ from pymilvus.exceptions import ErrorCode
 
 from semsearch._utils.addresses import TOKEN_VARIABLE, Address
 from semsearch._utils.batching import batched, batched_by_weight
+from semsearch._utils.threads import in_parallel
 from semsearch.errors import NotFoundError, StorageError
 from semsearch.store.milvus.schema import FORMAT_VERSION, Entity, listed, schema
 from semsearch.store.serialization import model_from_json, model_to_json
 from semsearch.types import ModelInfo, Vectors
 
 REQUEST_BYTES = 24 << 20  # Milvus takes 64 MB each way
+WHOLE_ROWS = 256  # in one reply, of rows that may have every column full
 _PROPERTY = "semsearch"
 _ANSWER_SECONDS = 4  # for a request that needs no work, with which every operation begins
 _WORK_SECONDS = 60
 _LOAD_SECONDS = 600
-_KEYS_AT_ONCE = 256  # of rows that may have every column full
+_REQUESTS_AT_ONCE = 4
 _PAGE_ROWS = 8192
 _LEAST_EFFORT = 256  # HNSW's ef
 _VECTOR_INDEX = {"index_type": "AUTOINDEX", "metric_type": "IP"}
@@ -92,13 +94,14 @@ class Collection:
             self._client.alter_collection_properties(name, _properties(layout), timeout=_WORK_SECONDS)
 
     def get(self, keys: Sequence[str], columns: Sequence[str]) -> dict[str, Entity]:
-        """Return those of these rows that exist."""
+        """Return those of these rows that exist. Requests that are sent together wait for the same time tick."""
+
+        def query(batch: Sequence[str]) -> list[Entity]:
+            return list(self._client.query(self._name, f"key in {listed(batch)}", ["key", *columns], **_READING))
+
+        batches = list(batched(keys, WHOLE_ROWS if {"body", "vector"} & set(columns) else _PAGE_ROWS))
         with self._translated_errors():
-            return {
-                row["key"]: row
-                for batch in batched(keys, _KEYS_AT_ONCE if {"body", "vector"} & set(columns) else _PAGE_ROWS)
-                for row in self._client.query(self._name, f"key in {listed(batch)}", ["key", *columns], **_READING)
-            }
+            return {row["key"]: row for rows in in_parallel(query, batches, _REQUESTS_AT_ONCE) for row in rows}
 
     def scan(self, expression: str, columns: Sequence[str], row_bytes: int = 1) -> Iterator[list[Entity]]:
         """Yield pages of rows as of one moment. A plain query stops at 16,384 rows."""

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,7 @@ from semsearch.text.analyzer import Analyzer
 from semsearch.types import Document, Occurrence, Span, Vectors
 
 _PIECE_CHARACTERS = MOST_BYTES // 4
-_HEAD_COLUMNS = ("serial", "version", "pieces", "body", "holders")
+HEAD_COLUMNS = ("serial", "version", "pieces", "body", "holders")
 
 
 @dataclass(frozen=True)
@@ -101,19 +101,26 @@ def as_rows(record: Record, vectors: Vectors, columns: Columns, analyzer: Analyz
     return rows
 
 
-def read_records(collection: Collection, keys: Sequence[str]) -> dict[str, Record]:
-    """Return the documents that exist, by their heads' keys, in the order given."""
-    return {key: record for key, record, _ in _read(collection, keys, None)}
+def read_records(collection: Collection, keys: Sequence[str], at_hand: Iterable[Entity] = ()) -> dict[str, Record]:
+    """Return the documents that exist, by their heads' keys, in the order given.
+
+    `at_hand` are rows that were read with `HEAD_COLUMNS`. The heads among them are not asked for again.
+    """
+    wanted = set(keys)
+    heads = {row["key"]: row for row in at_hand if row["key"] in wanted}
+    return {key: record for key, record, _ in _read(collection, keys, None, heads)}
 
 
 def read_with_vectors(collection: Collection, keys: Sequence[str], dimension: int) -> list[tuple[Record, Vectors]]:
     """Return the documents that exist, each with its vectors, in the order given."""
-    return [(record, vectors) for _, record, vectors in _read(collection, keys, dimension)]
+    return [(record, vectors) for _, record, vectors in _read(collection, keys, dimension, {})]
 
 
-def _read(collection: Collection, keys: Sequence[str], dimension: int | None) -> Iterator[tuple[str, Record, Vectors]]:
+def _read(
+    collection: Collection, keys: Sequence[str], dimension: int | None, heads: dict[str, Entity]
+) -> Iterator[tuple[str, Record, Vectors]]:
     extra = ["vector"] if dimension else []
-    heads = collection.get(keys, [*_HEAD_COLUMNS, *extra])
+    heads = heads | collection.get([key for key in keys if key not in heads], [*HEAD_COLUMNS, *extra])
     rows = heads | collection.get([key for head in heads.values() for key in _body_keys(head)[1:]], ["body", *extra])
     records = {key: _record(collection, head, rows) for key, head in heads.items()}
     wanted = {key: _vector_keys(record) if record and dimension else [] for key, record in records.items()}
@@ -125,7 +132,7 @@ def _read(collection: Collection, keys: Sequence[str], dimension: int | None) ->
         elif collection.get([key], ["version"]).get(key, {}).get("version") == heads[key]["version"]:
             raise _damaged(collection, key)
         else:  # it was replaced or deleted between the two requests
-            yield from _read(collection, [key], dimension)
+            yield from _read(collection, [key], dimension, {})
 
 
 def _record(collection: Collection, head: Entity, rows: dict[str, Entity]) -> Record | None:

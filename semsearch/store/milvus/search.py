@@ -1,7 +1,8 @@
 """Search in Milvus. It proposes rows; their heads say which are current, and their vectors give the cosines."""
 
 import heapq
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,8 @@ from semsearch._utils.batching import batched
 from semsearch._utils.vectors import cosines
 from semsearch.store.candidates import Candidate, FieldScores, KeywordQuery, SearchRequest
 from semsearch.store.milvus.catalog import SourcePaths, holder_of
-from semsearch.store.milvus.collection import REQUEST_BYTES, Collection
-from semsearch.store.milvus.documents import Record, read_records, row_number
+from semsearch.store.milvus.collection import REQUEST_BYTES, WHOLE_ROWS, Collection
+from semsearch.store.milvus.documents import HEAD_COLUMNS, Record, read_records, row_number
 from semsearch.store.milvus.schema import KEY_LENGTH, MOST_HITS, Entity, Holds
 from semsearch.store.milvus.words import as_words
 from semsearch.types import Document, Vectors
@@ -19,6 +20,7 @@ from semsearch.types import Document, Vectors
 _FEW_ROWS = 2048  # a graph can miss the matches of a filter this narrow, so they are all read
 _SCORED_ROWS = 1024  # by keywords; a row that is not among this many best counts as no match
 _COLUMNS = ("version", "vector")
+_WHOLE = (*HEAD_COLUMNS, "vector")
 
 
 class _Proposal(NamedTuple):
@@ -26,6 +28,7 @@ class _Proposal(NamedTuple):
     key: str
     version: int
     vector: Vectors | None
+    row: Entity | None = None  # where it came with a head's columns
 
 
 class CandidateSearch:
@@ -57,14 +60,17 @@ class CandidateSearch:
         if vectors is None or not k:
             return nearest
         expression, row_bytes = self._narrowed(f"holds == {Holds.VECTOR}"), _row_bytes(vectors)
-        scans = self._request.exact or (self._matching is not None and collection.count(expression) <= _FEW_ROWS)
+        matches = inf if self._matching is None else collection.count(expression)
+        scans = self._request.exact or matches <= _FEW_ROWS
         unsettled, limit = np.flatnonzero(vectors.any(axis=1)).tolist(), 2 * k + 8  # an unreadable query has zeros
         while unsettled:
             scans = scans or limit > min(MOST_HITS, REQUEST_BYTES // row_bytes)
             again, fell_short = [], False
             for group in batched(unsettled, max(1, min(1024, REQUEST_BYTES // (row_bytes * limit)))):
-                proposed = (_scan if scans else _propose)(collection, vectors[list(group)], expression, limit)
-                self._read_heads(row.key for rows in proposed for row in rows)
+                # A few rows come whole. Those that are heads then need no second request.
+                columns = _WHOLE if (matches if scans else limit * len(group)) <= WHOLE_ROWS else _COLUMNS
+                proposed = (_scan if scans else _propose)(collection, vectors[list(group)], expression, limit, columns)
+                self._read_heads([row for rows in proposed for row in rows])
                 for number, proposals in zip(group, proposed, strict=True):
                     nearest[number] = self._best_current(proposals, k, lambda row: True)
                     if len(nearest[number]) < k and not (scans and len(proposals) < limit):
@@ -81,10 +87,10 @@ class CandidateSearch:
             scores = self._collection.search_words(words, expression, limit) if words else {}
             read = {row.key for row in rows}
             for keys in batched([key for key in scores if key not in read], 2 * k + 8):
-                for key, row in self._collection.get(keys, ["holds", *_COLUMNS]).items():
+                for key, row in self._collection.get(keys, ["holds", *_WHOLE]).items():
                     own = np.array(row["vector"], np.float32) if row["holds"] == Holds.VECTOR else None
-                    rows.append(_Proposal(scores[key], key, row["version"], own))
-                self._read_heads(keys)
+                    rows.append(_Proposal(scores[key], key, row["version"], own, row))
+                self._read_heads(rows)
                 if len(best := self._best_current(rows, k, lambda row: self._qualifies(row, query, vector))) >= k:
                     return scores, best
             if len(scores) < limit or limit == MOST_HITS:
@@ -94,8 +100,10 @@ class CandidateSearch:
     def _narrowed(self, expression: str) -> str:
         return f"{expression} and {self._matching}" if self._matching else expression
 
-    def _read_heads(self, keys: Iterable[str]) -> None:
-        self._records |= read_records(self._collection, list({key[:KEY_LENGTH] for key in keys} - self._records.keys()))
+    def _read_heads(self, proposals: Sequence[_Proposal]) -> None:
+        keys = {proposal.key[:KEY_LENGTH] for proposal in proposals} - self._records.keys()
+        at_hand = (proposal.row for proposal in proposals if proposal.row)
+        self._records |= read_records(self._collection, list(keys), at_hand)
 
     def _best_current(self, rows: Sequence[_Proposal], k: int, test: Callable[[_Proposal], bool]) -> list[_Proposal]:
         """Return the best of the rows whose heads name their version, the oldest first among equals."""
@@ -136,14 +144,18 @@ def _cosine(row: _Proposal, query: Vectors | None) -> float | None:
     return None if query is None or row.vector is None else float(cosines(row.vector[None], query)[0])
 
 
-def _propose(collection: Collection, queries: Vectors, expression: str, limit: int) -> list[list[_Proposal]]:
-    replies = collection.search(queries, expression, limit, _COLUMNS)
+def _propose(
+    collection: Collection, queries: Vectors, expression: str, limit: int, columns: Sequence[str]
+) -> list[list[_Proposal]]:
+    replies = collection.search(queries, expression, limit, columns)
     return [_best(rows, _vectors(rows, len(query)), query, limit) for query, rows in zip(queries, replies, strict=True)]
 
 
-def _scan(collection: Collection, queries: Vectors, expression: str, limit: int) -> list[list[_Proposal]]:
+def _scan(
+    collection: Collection, queries: Vectors, expression: str, limit: int, columns: Sequence[str]
+) -> list[list[_Proposal]]:
     best: list[list[_Proposal]] = [[] for _ in queries]
-    for page in collection.scan(expression, _COLUMNS, _row_bytes(queries)):
+    for page in collection.scan(expression, columns, _row_bytes(queries)):
         vectors = _vectors(page, queries.shape[1])
         best = [
             heapq.nlargest(limit, so_far + _best(page, vectors, query, limit), key=lambda row: row[:3])
@@ -162,5 +174,8 @@ def _vectors(rows: Sequence[Entity], dimension: int) -> Vectors:
 
 def _best(rows: Sequence[Entity], vectors: Vectors, query: Vectors, limit: int) -> list[_Proposal]:
     scores = cosines(vectors, query)
-    order = np.argsort(-scores)[:limit]
-    return [_Proposal(float(scores[n]), rows[n]["key"], rows[n]["version"], vectors[n].copy()) for n in order]
+    best = {n: rows[n] for n in np.argsort(-scores)[:limit].tolist()}
+    return [
+        _Proposal(float(scores[n]), row["key"], row["version"], vectors[n].copy(), row if "body" in row else None)
+        for n, row in best.items()
+    ]

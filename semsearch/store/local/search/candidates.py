@@ -103,10 +103,8 @@ class CandidateSearch:
     def _by_bm25(self, query: KeywordQuery, scores: Scores) -> Iterator[Keys]:
         """Yield the matching passages in scope, best first."""
         assert self._index
-        matches, keys = (
-            self._index.weighted(scores, self._request.field_weights, query.expansion or {}),
-            self._index.keys,
-        )
+        matches = self._index.weighted(scores, self._request.field_weights, query.expansion or {})
+        keys = self._index.keys
         if query.accepts:
             # A phrase of stop words or symbols may have none of the query's terms, and is a match all the same.
             possible = keys.searchsorted(self._index.having(query.required))

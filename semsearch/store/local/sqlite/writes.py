@@ -20,7 +20,7 @@ from semsearch.store.local.sqlite.documents import lookup, read_documents
 from semsearch.store.local.sqlite.fields import insert_values
 from semsearch.store.local.sqlite.rows import BLOCK_ROWS, of_listed_documents
 from semsearch.store.local.sqlite.schema import IS_PENDING, PASSAGE_BITS
-from semsearch.store.local.sqlite.sql import LISTED, Keys, fetch, fetch_value, insert_columns, listing
+from semsearch.store.local.sqlite.sql import LISTED, Keys, fetch, fetch_value, insert_columns, listing, ranges
 from semsearch.store.local.sqlite.state import add_to_state, read_state, write_state
 from semsearch.store.protocol import Passages, Written, check_space
 
@@ -93,7 +93,7 @@ def insert_passages(
     spans = list(chain.from_iterable(encoded.spans.values()))
     sizes = np.fromiter(map(len, encoded.spans.values()), np.int64)
     owners = np.fromiter(map(keys.get, encoded.spans, repeat(0)), np.int64).repeat(sizes)
-    numbers = np.arange(len(spans)) - (sizes.cumsum() - sizes).repeat(sizes)
+    numbers = ranges(np.zeros_like(sizes), sizes)
     digests: list[bytes | None] = [None] * len(spans)
     has_vector = [span.readable for span in spans]
     if encoded.model:

@@ -90,8 +90,8 @@ def note_no_hits(index: Index, view: View, text: str | None, request: Mapping[st
     from semsearch.text.analyzer import quoted_phrases
 
     if view.format == "table":
-        mode = index.info().mode if request["mode"] == "auto" else request["mode"]
-        needs_phrase = mode != "dense" and quoted_phrases(text or "")
+        mode = request["mode"]
+        needs_phrase = quoted_phrases(text or "") and (index.info().mode if mode == "auto" else mode) != "dense"
         note("No hits. A phrase in quotation marks must occur as it stands." if needs_phrase else "No hits.")
     note_suggestion(index, request["where"])
 

@@ -60,7 +60,7 @@ class CandidateSearch:
         if vectors is None or not k:
             return nearest
         expression, row_bytes = self._narrowed(f"holds == {Holds.VECTOR}"), _row_bytes(vectors)
-        matches = inf if self._matching is None else collection.count(expression)
+        matches = inf if self._matching is None or self._request.exact else collection.count(expression)
         scans = self._request.exact or matches <= _FEW_ROWS
         unsettled, limit = np.flatnonzero(vectors.any(axis=1)).tolist(), 2 * k + 8  # an unreadable query has zeros
         while unsettled:

@@ -60,13 +60,13 @@ def keywords_due(state: State) -> bool:
 
 
 def refresh_keywords(database: Database, *, rebuild: bool = False) -> None:
-    """Do what is due, or build all the files anew. The caller holds the lock."""
+    """Do what is due, or write all the files anew, without what was deleted. The caller holds the lock."""
     try:
         with database.read() as connection:
             state = read_state(connection)
             if not (rebuild or keywords_due(state)):
                 return
-            files = None if rebuild else _updated(connection, state, database.folder)
+            files = _updated(connection, state, database.folder, purge=rebuild)
             if files is None:
                 files = _write(analyze_after(connection, state, 0), database.folder)
         flush_to_disk(database.folder)
@@ -84,11 +84,11 @@ def _needs_purge(record: KeywordRecord, state: State) -> bool:
     return rows > 0 and deleted > max(RECENT_PASSAGES, _PURGE_AFTER_DELETES * rows)
 
 
-def _updated(connection: Connection, state: State, folder: Path) -> list[SegmentFile] | None:
+def _updated(connection: Connection, state: State, folder: Path, *, purge: bool) -> list[SegmentFile] | None:
     """Return the files after an append and its merges, or None if one that had to be read is damaged."""
     record = KeywordRecord.of(state)
     files = [*record.files, *_write(analyze_after(connection, state, record.last_key), folder)]
-    purges = _needs_purge(record, state)
+    purges = purge or _needs_purge(record, state)
     first = 0 if purges else first_to_merge([file.postings for file in files])
     if not purges and first >= len(files) - 1:
         return files

@@ -120,9 +120,10 @@ def compare(folder):
 def soak(folder):
     writing = subprocess.Popen([sys.executable, __file__, "keep_writing", folder])
     with server(SEMSEARCH, "serve", "--index", folder) as (port, pid):
-        paths, rows = addresses("q", k=10, mode="hybrid"), []
+        rows = []
         try:
             for minute in range(1, SOAK_SECONDS // 60 + 1):
+                paths = addresses("q", k=10, mode="hybrid")  # the same in each minute, so that minutes compare
                 count = len(asyncio.run(load(port, paths, 60, SOAK_CLIENTS, SOAK_PAUSE)))
                 resident = int(Path(f"/proc/{pid}/status").read_text().partition("VmRSS:")[2].split()[0])
                 rows.append([minute, count, f"{resident * 1024 / 1e6:.0f} MB"])

@@ -71,7 +71,11 @@ def main():
 
     from semsearch.reading.pairs import read_pairs
     from semsearch.training.examples import shuffled_batches
+    from semsearch.training.optimizer import half_type
 
+    precisions = {"float32": "float32"}
+    if half_type("cpu", "auto"):  # elsewhere the peer would emulate bfloat16, at a crawl
+        precisions["bfloat16 mixed in"] = "auto"
     pairs = random.Random(0).sample(read_pairs(data("stsb/sts-train.csv"), ["sts"]).pairs, BATCH * STEPS)
     rows = [pair[:3] for batch in shuffled_batches(pairs, BATCH, 1, seed=0) for pair in batch]
     peer, table = Worker("TheirTrainer", python=PEER_PYTHON), []
@@ -82,7 +86,7 @@ def main():
     ):
         file.writelines(json.dumps({"first": a, "second": b, "score": score}) + "\n" for a, b, score, _ in pairs)
         file.flush()
-        for name, precision in (("float32", "float32"), ("bfloat16 mixed in", "auto")):
+        for name, precision in precisions.items():
             theirs, own = peer.run(rows, precision), ours(file.name, precision)
             times = ratio(f"Training in {name.split()[0]}, against sentence-transformers", own / theirs)
             table.append([name, f"{theirs:.1f}", f"{own:.1f} ({times})"])

@@ -12,6 +12,7 @@ from semsearch.types import Vectors
 type Labels = NDArray[np.int64]
 
 _BLOCK_ROWS = 2048
+_LEAST_TASK_SCORES = 1 << 17  # fewer do not repay a thread
 _LEAST_GAIN = 1e-4  # the rounds end once one improves the objective by a smaller share
 
 
@@ -71,5 +72,6 @@ def _assign(vectors: Vectors, centroids: Vectors) -> tuple[Labels, Vectors]:
         labels = scores.argmax(axis=1)
         return labels, scores[np.arange(len(block)), labels]
 
-    labels, closeness = zip(*in_parallel(assign, np.array_split(vectors, len(vectors) // _BLOCK_ROWS + 1)), strict=True)
+    rows = max(_BLOCK_ROWS, _LEAST_TASK_SCORES // len(centroids))
+    labels, closeness = zip(*in_parallel(assign, np.array_split(vectors, len(vectors) // rows + 1)), strict=True)
     return np.concatenate(labels), np.concatenate(closeness)

@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Mapping
+from types import NoneType
 from typing import Any
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_SCALARS = frozenset({str, int, float, bool, NoneType})  # ten times quicker to test for than a Mapping
 
 to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def flat_cell(value: Any) -> Any:
     """Return a list or a mapping as JSON, and any other value as it is."""
-    return to_json(value) if isinstance(value, Mapping | list | tuple) else value
+    return to_json(value) if type(value) not in _SCALARS and isinstance(value, Mapping | list | tuple) else value
 
 
 def csv_cell(value: Any) -> Any:

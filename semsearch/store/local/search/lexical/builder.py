@@ -21,6 +21,7 @@ from semsearch.store.local.sqlite.state import State, read_state, write_state
 
 RECENT_PASSAGES = 128  # up to this many are analyzed by each searching process, in a few milliseconds
 SEGMENT_POSTINGS = 8_000_000  # a segment this large is merged no further, which bounds a merge's memory
+_LEAST_POSTINGS_PER_ROW = 12
 _PURGE_AFTER_DELETES = 0.25  # as a share of the segments' rows
 
 
@@ -89,7 +90,7 @@ def _updated(connection: Connection, state: State, folder: Path, *, purge: bool)
     record = KeywordRecord.of(state)
     files = [*record.files, *_write(analyze_after(connection, state, record.last_key), folder)]
     purges = purge or _needs_purge(record, state)
-    first = 0 if purges else first_to_merge([file.postings for file in files])
+    first = 0 if purges else first_to_merge([merge_weight(file.rows, file.postings) for file in files])
     if not purges and first >= len(files) - 1:
         return files
     segments = [segment for file in files[first:] if (segment := Segment.read(folder / file.name, file.checksum))]
@@ -99,6 +100,11 @@ def _updated(connection: Connection, state: State, folder: Path, *, purge: bool)
         return files[:first] + _write([merge(segments)], folder)
     live = all_keys(connection)
     return _write((merge([segment], contains(live, segment.keys >> PASSAGE_BITS)) for segment in segments), folder)
+
+
+def merge_weight(rows: int, postings: int) -> int:
+    """Return a segment's size, in postings. Rows count too: among many, each rare term needs a long run of skips."""
+    return max(postings, _LEAST_POSTINGS_PER_ROW * rows)
 
 
 def first_to_merge(postings: Sequence[int]) -> int:
@@ -113,7 +119,8 @@ def first_to_merge(postings: Sequence[int]) -> int:
 def joined_segments(segments: Iterable[Segment]) -> Iterator[Segment]:
     """Join a run of segments into as few as their size allows."""
     filled = (segment for segment in segments if len(segment.keys))
-    return map(merge, batched_by_weight(filled, lambda segment: len(segment.gaps), SEGMENT_POSTINGS))
+    runs = batched_by_weight(filled, lambda one: merge_weight(len(one.keys), len(one.gaps)), SEGMENT_POSTINGS)
+    return map(merge, runs)
 
 
 def _write(segments: Iterable[Segment], folder: Path) -> list[SegmentFile]:

@@ -123,8 +123,8 @@ def _listed(keys: Keys, terms: Hashes, occurrences: Keys, lengths: NDArray[np.ui
     firsts, rows = starts[:-1][occurs], occurrences.astype(np.uint32)
     gaps = np.diff(rows, prepend=np.uint32(0))
     gaps[firsts] = rows[firsts]
-    long = np.flatnonzero(gaps >= _SKIP)
-    skips, gaps[long] = np.divmod(gaps[long], _SKIP)
-    places, starts = long.repeat(skips), np.append(firsts, len(gaps))
-    entries = np.insert(gaps.astype(np.uint16), places, _SKIP)
-    return Segment(keys, terms[occurs], (starts + places.searchsorted(starts)).astype(np.uint32), entries, lengths)
+    skips, rests = np.divmod(gaps, _SKIP)
+    bounds = np.cumulative_sum(skips + 1, dtype=np.uint32, include_initial=True)  # of each gap's entries
+    entries = np.full(bounds[-1], _SKIP, np.uint16)
+    entries[bounds[1:] - 1] = rests
+    return Segment(keys, terms[occurs], bounds[np.append(firsts, len(gaps))], entries, lengths)

@@ -2,12 +2,13 @@
 
 import tempfile
 import time
+from statistics import median
 
 from common import PEER_PYTHON, Worker, data
 from results import ratio, report
 
 BASE = "sentence-transformers/bert-base-nli-mean-tokens"
-BATCH, STEPS, WARM_STEPS = 32, 10, 2
+BATCH, STEPS, WARM_STEPS, ROUNDS = 32, 4, 1, 3
 
 
 def rate(step_ends):
@@ -87,8 +88,10 @@ def main():
         file.writelines(json.dumps({"first": a, "second": b, "score": score}) + "\n" for a, b, score, _ in pairs)
         file.flush()
         for name, precision in precisions.items():
-            theirs, own = peer.run(rows, precision), ours(file.name, precision)
-            times = ratio(f"Training in {name.split()[0]}, against sentence-transformers", own / theirs)
+            turns = [(peer.run(rows, precision), ours(file.name, precision)) for _ in range(ROUNDS)]
+            theirs, own = map(median, zip(*turns, strict=True))
+            label = f"Training in {name.split()[0]}, against sentence-transformers"
+            times = ratio(label, median(b / a for a, b in turns))
             table.append([name, f"{theirs:.1f}", f"{own:.1f} ({times})"])
     peer.stop()
     report("training", ["Pairs/s", "sentence-transformers", "semsearch"], *table)

@@ -6,7 +6,7 @@ from types import NoneType
 from typing import Any
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_SCALARS = frozenset({str, int, float, bool, NoneType})  # ten times quicker to test for than a Mapping
+_SCALARS = frozenset({str, int, float, bool, NoneType})  # far quicker to test for than a Mapping
 
 to_json = json.JSONEncoder(ensure_ascii=False).encode
 

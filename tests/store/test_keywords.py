@@ -25,7 +25,7 @@ WORDS = [a + b + "k" for a in "bdfgh" for b in ("a", "o", "u", "ar", "or", "ur",
 def small_segments(monkeypatch):
     monkeypatch.setattr(f"{LEXICAL}.builder.RECENT_PASSAGES", 8)
     monkeypatch.setattr(f"{LEXICAL}.builder.SEGMENT_POSTINGS", 400)
-    monkeypatch.setattr(f"{LEXICAL}.builder._LEAST_POSTINGS_PER_ROW", 1)
+    monkeypatch.setattr(f"{LEXICAL}.segment._LEAST_POSTINGS_PER_ROW", 1)
     monkeypatch.setattr(f"{LEXICAL}.fields.BATCH_CHARACTERS", 3000)
 
 

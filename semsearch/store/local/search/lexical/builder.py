@@ -12,7 +12,7 @@ from semsearch.errors import StorageError
 from semsearch.store.local.search.background import until_cancelled
 from semsearch.store.local.search.files import is_intact, remove_strays
 from semsearch.store.local.search.lexical.fields import analyze_after, recipe
-from semsearch.store.local.search.lexical.segment import PREFIX, Segment, merge
+from semsearch.store.local.search.lexical.segment import PREFIX, Segment, merge, merge_weight
 from semsearch.store.local.sqlite.database import Database
 from semsearch.store.local.sqlite.documents import all_keys
 from semsearch.store.local.sqlite.schema import PASSAGE_BITS
@@ -21,7 +21,6 @@ from semsearch.store.local.sqlite.state import State, read_state, write_state
 
 RECENT_PASSAGES = 128  # up to this many are analyzed by each searching process, in a few milliseconds
 SEGMENT_POSTINGS = 8_000_000  # a segment this large is merged no further, which bounds a merge's memory
-_LEAST_POSTINGS_PER_ROW = 12
 _PURGE_AFTER_DELETES = 0.25  # as a share of the segments' rows
 
 
@@ -102,11 +101,6 @@ def _updated(connection: Connection, state: State, folder: Path, *, purge: bool)
     return _write((merge([segment], contains(live, segment.keys >> PASSAGE_BITS)) for segment in segments), folder)
 
 
-def merge_weight(rows: int, postings: int) -> int:
-    """Return a segment's size, in postings. Rows count too: among many, each rare term needs a long run of skips."""
-    return max(postings, _LEAST_POSTINGS_PER_ROW * rows)
-
-
 def first_to_merge(postings: Sequence[int]) -> int:
     """Return where the last segments begin that are of like size. Merging those keeps the number logarithmic."""
     first, size = len(postings) - 1, sum(postings[-1:])
@@ -119,8 +113,7 @@ def first_to_merge(postings: Sequence[int]) -> int:
 def joined_segments(segments: Iterable[Segment]) -> Iterator[Segment]:
     """Join a run of segments into as few as their size allows."""
     filled = (segment for segment in segments if len(segment.keys))
-    runs = batched_by_weight(filled, lambda one: merge_weight(len(one.keys), len(one.gaps)), SEGMENT_POSTINGS)
-    return map(merge, runs)
+    return map(merge, batched_by_weight(filled, lambda segment: segment.weight, SEGMENT_POSTINGS))
 
 
 def _write(segments: Iterable[Segment], folder: Path) -> list[SegmentFile]:

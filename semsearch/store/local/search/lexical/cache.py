@@ -9,13 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semsearch.store.local.search.lexical.bm25 import InvertedIndex
-from semsearch.store.local.search.lexical.builder import (
-    KeywordRecord,
-    SegmentFile,
-    first_to_merge,
-    joined_segments,
-    merge_weight,
-)
+from semsearch.store.local.search.lexical.builder import KeywordRecord, SegmentFile, first_to_merge, joined_segments
 from semsearch.store.local.search.lexical.fields import analyze_after, recipe
 from semsearch.store.local.search.lexical.segment import Segment, merge
 from semsearch.store.local.search.vector.cache import precedes
@@ -88,7 +82,7 @@ class KeywordCache:
         if after < state.last_key:
             recent += [_Recent(segment, state) for segment in joined_segments(analyze_after(connection, state, after))]
             if recent:
-                first = first_to_merge([merge_weight(len(segment.keys), len(segment.gaps)) for segment, _ in recent])
+                first = first_to_merge([entry.segment.weight for entry in recent])
                 recent[first:] = [_Recent(merge([entry.segment for entry in recent[first:]]), state)]
         self._recent = {key: recent}
         return [entry.segment for entry in recent]

@@ -19,6 +19,7 @@ PREFIX = "keywords-"
 _ROW_BITS = 32  # an occurrence is sorted as one integer: its term's number, and then its row
 _SKIP = 0xFFFF  # a gap that only moves on, so that a longer one fits in several
 _MAX_LENGTH = 0xFFFF
+_LEAST_POSTINGS_PER_ROW = 12
 
 
 class Field(IntEnum):
@@ -64,6 +65,11 @@ class Segment:
             folder, PREFIX, [pack_keys(self.keys), self.terms, self.starts, self.gaps, *lengths], _DTYPES
         )
 
+    @property
+    def weight(self) -> int:
+        """Return the size that decides which segments are merged."""
+        return merge_weight(len(self.keys), len(self.gaps))
+
     def occurrences(self, term: np.uint64) -> Keys:
         """Return the row of each occurrence of a term, ascending."""
         position = self.terms.searchsorted(term)
@@ -71,6 +77,11 @@ class Segment:
             return NO_KEYS
         gaps = self.gaps[self.starts[position] : self.starts[position + 1]]
         return gaps.cumsum(dtype=np.int64)[gaps != _SKIP]
+
+
+def merge_weight(rows: int, postings: int) -> int:
+    """Return a segment's size, in postings. Rows count too: among many, each rare term needs a long run of skips."""
+    return max(postings, _LEAST_POSTINGS_PER_ROW * rows)
 
 
 def hash_terms(terms: Iterable[str], field: Field) -> Hashes:
